@@ -1,0 +1,54 @@
+# UAVs move, and run each task on board, at a ground station or in the cloud (after Gu et al.).
+# Mb is 10^6 bits. Places are [east, north] metres from the square's south-west corner.
+format: 1
+kind: fleet
+area_m: 1000                  # the square's side
+slot_s: 4                     # τ: one move and one task per UAV
+episode_slots: 50
+
+tasks:
+  size_mb: [0.1, 0.2]         # uniform between the two
+  work_gcycles: [5, 15]
+  deadline_s: 10
+
+uavs:
+  count: 20
+  positions_m: null           # null: random in each episode
+  height_m: 100
+  cpu_ghz: 5
+  cpu_w_per_hz3: 1.0e-27
+  transmit_power_w: 1
+  battery_j: 40000
+  mass_kg: 15
+
+flight:
+  max_speed_mps: 12
+  headings: 12
+  distances: 7                # from nothing to the longest move
+  separation_m: 10
+  neighbour_m: 200
+
+gbs:
+  positions_m: [[250, 250], [750, 250], [500, 750]]
+  bandwidth_mhz: 10
+  cpu_ghz: 10                 # for each UAV
+  cone_deg: 44.24             # ψ: usable within height · tan ψ
+  contention: static          # shared: a step's users split the band and the CPU
+
+cloud:
+  position_m: [5500, 500]
+  bandwidth_mhz: 30           # split evenly among all UAVs
+  cpu_ghz: null               # null: its computing time is ignored. Gu's table has 15
+
+channel:                      # UAV to GBS or cloud
+  gain_at_1m_db: -50
+  exponent: 3
+  shadowing_db: 0
+  rician_k_db: null           # null: no small-scale fading
+  noise_dbm_per_hz: -174
+
+cost:
+  delay_weight: 0.5           # w1, on delay / deadline
+  energy_weight: 0.5          # w2, on energy / energy_scale_j
+  energy_scale_j: 1000
+  missed_deadline: 1

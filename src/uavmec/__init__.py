@@ -1,0 +1,23 @@
+"""Learned offloading and flight policies for UAV edge computing."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `uavmec --help` and light nodes do not load numba.
+_PUBLIC = {
+    "UserError": "uavmec.errors",
+    "allocate_server": "uavmec.physics.allocation",
+    "allocate_uplink": "uavmec.physics.allocation",
+    "load_scenario": "uavmec.scenario.loading",
+    "parallel_env": "uavmec.worlds.parallel",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'uavmec' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(_PUBLIC[name]), name)
+    return value

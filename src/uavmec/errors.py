@@ -1,0 +1,9 @@
+"""The two ways a command fails without a traceback."""
+
+
+class UserError(ValueError):
+    """A mistake in the user's input. The message names the cause and the remedy."""
+
+
+class RunError(RuntimeError):
+    """A run that was asked for correctly, and failed."""

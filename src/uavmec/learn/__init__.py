@@ -1,0 +1,1 @@
+"""Learners, replay and export. Only this package imports torch."""

@@ -1,0 +1,35 @@
+"""One replay buffer for all the agents of a kind."""
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+Batch = dict[str, Tensor]
+
+
+class Replay:
+    """A ring of transitions, kept on the device that learns from them."""
+
+    def __init__(self, capacity: int, device: torch.device) -> None:
+        self._capacity, self._device = capacity, device
+        self._columns: Batch = {}
+        self._written = 0
+
+    def __len__(self) -> int:
+        return min(self._written, self._capacity)
+
+    def add(self, **columns: Tensor | ArrayLike) -> None:
+        rows = {name: torch.as_tensor(value)[-self._capacity :] for name, value in columns.items()}
+        count = len(next(iter(rows.values())))
+        places = torch.arange(self._written, self._written + count) % self._capacity
+        for name, values in rows.items():
+            dtype = torch.float32 if values.is_floating_point() else values.dtype
+            if name not in self._columns:
+                shape = (self._capacity, *values.shape[1:])
+                self._columns[name] = torch.empty(shape, dtype=dtype, device=self._device)
+            self._columns[name][places] = values.to(self._device, dtype)
+        self._written += count
+
+    def sample(self, size: int) -> Batch:
+        rows = torch.randint(len(self), (size,), device=self._device)
+        return {name: column.index_select(0, rows) for name, column in self._columns.items()}

@@ -1,0 +1,34 @@
+"""The decorator for compiled functions."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile without fast-math, so that nodes and simulator get the same bits."""
+    config = cast(Any, numba.config)
+    users_cache_dir = config.CACHE_DIR
+    config.CACHE_DIR = _cache_dir(Path(inspect.getfile(function)).parent, users_cache_dir)
+    try:
+        return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+    finally:
+        config.CACHE_DIR = users_cache_dir
+
+
+@cache
+def _cache_dir(package: Path, root: str) -> str:
+    # numba watches only a function's own file, and would run stale code after a callee changed.
+    digest = hashlib.sha256()
+    for folder in sorted({Path(__file__).parent, package}):
+        for source in sorted(folder.glob("*.py")):
+            digest.update(source.read_bytes())
+    return str(Path(root or platformdirs.user_cache_dir("uavmec"), digest.hexdigest()[:16]))

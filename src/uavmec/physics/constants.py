@@ -1,0 +1,91 @@
+"""A scenario's numbers in the units of the equations, as tuples that compiled code can take."""
+
+from typing import NamedTuple
+
+
+class Link(NamedTuple):
+    gain_at_1m: float
+    exponent: float
+    shadowing_db: float
+    rician_k: float  # infinite without fading
+    noise_w_per_mhz: float
+
+
+class Uplink(NamedTuple):
+    bandwidth_mhz: float
+    max_power_w: float
+    max_local_mb: float
+    cpu_j_per_mb3: float
+    energy_weight: float
+    slot_s: float
+
+
+class Server(NamedTuple):
+    capacity_mb: float
+    cpu_j_per_mb3: float
+    energy_weight: float
+
+
+class Access(NamedTuple):
+    link: Link
+    uav_uplink: Uplink
+    bs_uplink: Uplink
+    uav_server: Server
+    uav_admissions: int
+    bs_admissions: int
+    dual_link: bool
+    bs_capacity_mb: float
+    receive_j_per_mb: float
+    throughput_weight: float
+    queue_threshold_mb: float
+    virtual_queue_rate: float
+    deadline_slots: int  # 0 without a deadline
+    slot_s: float
+
+
+class Airspace(NamedTuple):
+    side_m: float
+    height_m: float
+    max_move_m: float
+    move_slots: int
+    slot_s: float
+    separation_m: float
+    neighbour_m: float
+    headings: int
+    distances: int
+
+
+class Backhaul(NamedTuple):
+    link: Link
+    power_w: float
+    gbs_bandwidth_mhz: float  # each UAV's own part
+    cloud_bandwidth_mhz: float
+    gbs_reach_m: float
+
+
+class Airframe(NamedTuple):
+    battery_j: float
+    reserve_j: float
+    swap_slots: int
+    blade_power_w: float
+    induced_power_w: float
+    tip_speed_mps: float
+    induced_speed_mps: float
+    drag_w_per_mps3: float
+
+
+class Fleet(NamedTuple):
+    min_task_mb: float
+    max_task_mb: float
+    min_task_gcycles: float
+    max_task_gcycles: float
+    deadline_s: float
+    uav_ghz: float
+    uav_j_per_gcycle: float
+    gbs_ghz: float  # each UAV's own part
+    cloud_ghz: float  # infinite when the cloud's time is ignored
+    shared: bool
+    mass_kg: float
+    cost_per_s: float
+    cost_per_j: float
+    miss_cost: float

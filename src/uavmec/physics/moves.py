@@ -1,0 +1,124 @@
+"""Moves, and the rules that shorten them (G1, G2, C6)."""
+
+import math
+
+import numpy as np
+
+from uavmec.arrays import Floats, Ints, Records
+from uavmec.physics import draws
+from uavmec.physics.compiled import compiled
+from uavmec.physics.constants import Airspace
+
+INTENT_FIELDS = [
+    ("east_m", np.float64),
+    ("north_m", np.float64),
+    ("heading_rad", np.float64),
+    ("distance_m", np.float64),
+    ("may_detour", np.bool_),
+]
+INTENT = np.dtype(INTENT_FIELDS, align=True)
+_DETOURS_RAD = tuple(math.radians(turn) for turn in (0, -30, 30, -60, 60, -90, 90, -120, 120))
+_SLACK_M = 1e-9
+_START_TRIES = 10_000
+
+
+@compiled
+def intended_move(airspace: Airspace, action: Ints) -> tuple[float, float]:
+    """An action's heading in radians from east, and its distance in metres."""
+    heading_rad = 2.0 * math.pi * action[0] / airspace.headings
+    return heading_rad, airspace.max_move_m * action[1] / (airspace.distances - 1)
+
+
+@compiled
+def resolve_moves(
+    airspace: Airspace, intents: Records, episode: int, slot: int
+) -> tuple[Floats, Floats]:
+    """Each UAV's offset, and 1.0 where it differs from the intent.
+
+    UAVs take turns in keyed random order. Each keeps clear, all along its path, of the moves settled
+    before it and of the places of those after it, so staying put is always allowed.
+    """
+    lots = np.empty(len(intents))
+    for uav in range(len(intents)):
+        lots[uav] = draws.uniform(draws.entity_key(episode, draws.MOVE_ORDER, slot, uav), 0)
+    offsets_m = np.zeros((len(intents), 2))
+    shortened = np.zeros(len(intents))
+    for _ in range(len(intents)):
+        uav = int(np.argmin(lots))
+        lots[uav] = math.inf
+        if intents[uav].distance_m > 0.0:
+            shortened[uav] = not _settle(airspace, intents, uav, offsets_m)
+    return offsets_m, shortened
+
+
+@compiled
+def _settle(airspace: Airspace, intents: Records, uav: int, offsets_m: Floats) -> bool:
+    """Write the longest allowed move, and say whether it is the intended one."""
+    intent = intents[uav]
+    step_m = airspace.max_move_m / (airspace.distances - 1)
+    for cut in range(airspace.distances):
+        distance_m = intent.distance_m - cut * step_m
+        if distance_m <= _SLACK_M:
+            break
+        for detour in range(len(_DETOURS_RAD) if intent.may_detour else 1):
+            heading_rad = intent.heading_rad + _DETOURS_RAD[detour]
+            east_m, north_m = distance_m * math.cos(heading_rad), distance_m * math.sin(heading_rad)
+            if _allowed(airspace, intents, uav, east_m, north_m, offsets_m):
+                offsets_m[uav, 0], offsets_m[uav, 1] = east_m, north_m
+                return cut == 0 and detour == 0
+    return False
+
+
+@compiled
+def _allowed(
+    airspace: Airspace, intents: Records, uav: int, east_m: float, north_m: float, offsets_m: Floats
+) -> bool:
+    own = intents[uav]
+    for end_m in (own.east_m + east_m, own.north_m + north_m):
+        if not -_SLACK_M <= end_m <= airspace.side_m + _SLACK_M:
+            return False
+    for other in range(len(intents)):
+        gap_m = intents[other].east_m - own.east_m, intents[other].north_m - own.north_m
+        drift_m = offsets_m[other, 0] - east_m, offsets_m[other, 1] - north_m
+        if other != uav and _comes_too_close(gap_m, drift_m, airspace.separation_m):
+            return False
+    return True
+
+
+@compiled
+def _comes_too_close(
+    gap_m: tuple[float, float], drift_m: tuple[float, float], separation_m: float
+) -> bool:
+    """Whether a gap that changes evenly by `drift_m` shrinks below the separation."""
+    closing = -(gap_m[0] * drift_m[0] + gap_m[1] * drift_m[1])
+    if not closing > 0.0:  # also for a UAV whose place is unknown
+        return False
+    when = min(closing / (drift_m[0] ** 2 + drift_m[1] ** 2), 1.0)
+    east_m, north_m = gap_m[0] + when * drift_m[0], gap_m[1] + when * drift_m[1]
+    return east_m**2 + north_m**2 < separation_m**2
+
+
+@compiled
+def random_starts_m(airspace: Airspace, count: int, episode: int) -> Floats:
+    """Uniform places that keep the separation."""
+    places_m = np.full((count, 3), airspace.height_m)
+    for uav in range(count):
+        key = draws.entity_key(episode, draws.UAV_START, 0, uav)
+        for attempt in range(_START_TRIES):
+            east_m = airspace.side_m * draws.uniform(key, 2 * attempt)
+            north_m = airspace.side_m * draws.uniform(key, 2 * attempt + 1)
+            places_m[uav, 0], places_m[uav, 1] = east_m, north_m
+            if nearest(places_m[:uav], east_m, north_m)[1] >= airspace.separation_m:
+                break
+    return places_m
+
+
+@compiled
+def nearest(places_m: Floats, east_m: float, north_m: float) -> tuple[int, float]:
+    """The nearest of the places, and its horizontal range."""
+    best, best_m2 = -1, math.inf
+    for index in range(len(places_m)):
+        range_m2 = (places_m[index, 0] - east_m) ** 2 + (places_m[index, 1] - north_m) ** 2
+        if range_m2 < best_m2:
+            best, best_m2 = index, range_m2
+    return best, math.sqrt(best_m2)

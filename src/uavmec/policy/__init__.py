@@ -1,0 +1,1 @@
+"""Policies: ONNX bundles and rule-based baselines."""

@@ -1,0 +1,42 @@
+"""Running an actor's ONNX graph."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnxruntime
+
+from uavmec.arrays import Floats
+from uavmec.errors import UserError
+
+
+class OnnxGraph:
+    """A graph with one float32 matrix in and one out, which is tried once as it loads."""
+
+    def __init__(self, content: bytes, inputs: int, outputs: int, origin: str) -> None:
+        options = onnxruntime.SessionOptions()
+        # Default thread pools stall when many processes share a host.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4  # errors are raised, so need no second telling
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+            (self._input,) = (item.name for item in self._session.get_inputs())
+            (self._output,) = (item.name for item in self._session.get_outputs())
+            shape = self(np.zeros((2, inputs))).shape
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            reason = " ".join(str(error).split())
+            raise UserError(
+                f"{origin} is not a graph from rows of {inputs} float32 inputs to one output: {reason}"
+            ) from None
+        if shape != (2, outputs):
+            raise UserError(f"{origin} gives the shape {shape} for 2 rows, and not (2, {outputs})")
+
+    def __call__(self, rows: Floats) -> Floats:
+        feed = {self._input: rows.astype(np.float32)}
+        result: Floats = self._session.run([self._output], feed)[0]
+        return result
+
+
+def columns_of(wanted: Sequence[str], fields: Sequence[str]) -> slice | list[int]:
+    if tuple(wanted) == tuple(fields[: len(wanted)]):
+        return slice(len(wanted))
+    return [fields.index(name) for name in wanted]

@@ -1,0 +1,14 @@
+"""Where the shipped scenarios, models and DDS profile are."""
+
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def share_dir() -> Path:
+    """The root of a checkout, or `share/uavmec` of the pip or colcon prefix."""
+    for parent in Path(__file__).resolve().parents:
+        for folder in (parent / "share" / "uavmec", parent):
+            if (folder / "sim" / "scenarios" / "swarm.yaml").is_file():
+                return folder
+    raise FileNotFoundError("uavmec's sim/ and models/ folders are missing; install it again")

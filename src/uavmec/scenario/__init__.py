@@ -1,0 +1,1 @@
+"""Typed scenarios, and the readers of position, track and arrival files."""

@@ -1,0 +1,1 @@
+"""Many episodes at once, for training and evaluation."""

@@ -1,0 +1,164 @@
+"""Where the terminals are and what work reaches them. The channel emulator uses this too."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from uavmec.arrays import Floats, Ints
+from uavmec.physics import draws, mobility
+from uavmec.physics.compiled import compiled
+from uavmec.scenario.arrivals import read_trace
+from uavmec.scenario.placement import place
+from uavmec.scenario.schema import EdgeScenario
+from uavmec.scenario.tracks import Tracks
+
+
+def episode_keys(seed: int, episodes: Sequence[int]) -> Ints:
+    return np.array([draws.episode_key(seed, episode) for episode in episodes], dtype=np.int64)
+
+
+class Demand:
+    """Call `reset`, then ask for slots in rising order. Arrays lead with episode and terminal."""
+
+    def __init__(self, scenario: EdgeScenario) -> None:
+        self._scenario = scenario
+        self._placement = place(scenario)
+        self._trace = None
+        if scenario.terminals.arrivals:
+            files = self._placement.tracks or self._placement.positions
+            names = files.names if files else None
+            self._trace = read_trace(scenario.terminals.arrivals, scenario, names)
+
+    def reset(self, keys: Ints) -> None:
+        terminals, placement = self._scenario.terminals, self._placement
+        self._keys = keys
+        self._positions_m = np.zeros((len(keys), terminals.count, 3))
+        self._legs = np.zeros((len(keys), terminals.hotspots.count, 2))
+        self._offsets_m = np.zeros((len(keys), terminals.count, 2))
+        if placement.positions:
+            rows = self._drawn(placement.positions)
+            self._positions_m[..., :2] = placement.positions.points_m[rows]
+        elif terminals.hotspots.count:
+            _scatter(terminals.hotspots.spread_m, keys, self._offsets_m)
+            self._follow_hotspots(0)
+        else:
+            _spread(self._scenario.area_m, keys, self._positions_m)
+        if placement.tracks:
+            self._tracks = self._drawn(placement.tracks)
+            self._offsets_m[:] = 0.0
+            if placement.own_origins:
+                low_m, high_m = (bound[self._tracks] for bound in placement.tracks.bounds_m())
+                room_m = self._scenario.area_m - high_m
+                self._offsets_m[:] = np.clip(self._positions_m[..., :2], -low_m, room_m)
+
+    def positions_m(self, slot: int) -> Floats:
+        """East, north and up. The array is reused."""
+        if tracks := self._placement.tracks:
+            time_s = slot * self._scenario.slot_s
+            paths = tracks.starts, tracks.time_s, tracks.points_m
+            _follow_tracks(*paths, self._tracks, self._offsets_m, time_s, self._positions_m)
+        elif self._scenario.terminals.hotspots.count and not self._placement.positions:
+            self._follow_hotspots(slot)
+        return self._positions_m
+
+    def tasks(self, slot: int) -> tuple[Ints, Floats]:
+        """How many tasks arrive at each terminal, and all their sizes in Mb, in that order."""
+        terminals = self._scenario.terminals
+        if self._trace is None:
+            return _draw_tasks(
+                terminals.arrival_mb, terminals.task_mb, self._keys, terminals.count, slot
+            )
+        rows = self._trace.rows_in(slot)
+        counts = np.bincount(self._trace.terminals[rows], minlength=terminals.count)
+        episodes = len(self._keys)
+        return np.tile(counts, (episodes, 1)), np.tile(self._trace.task_mb[rows], episodes)
+
+    def _drawn(self, tracks: Tracks) -> Ints:
+        return _sample(len(tracks), self._scenario.terminals.count, self._keys)
+
+    def _follow_hotspots(self, slot: int) -> None:
+        hotspots = self._scenario.terminals.hotspots
+        travelled_m = slot * self._scenario.slot_s * hotspots.speed_mps
+        square = self._scenario.area_m, hotspots.roaming_fraction
+        _drift(*square, travelled_m, self._keys, self._legs, self._offsets_m, self._positions_m)
+
+
+@compiled
+def _sample(rows: int, count: int, keys: Ints) -> Ints:
+    """`count` distinct rows for each episode, in the file's order (selection sampling)."""
+    chosen = np.empty((len(keys), count), np.int64)
+    for episode in range(len(keys)):
+        key, taken = draws.entity_key(keys[episode], draws.SAMPLE, 0, 0), 0
+        for row in range(rows):
+            if draws.uniform(key, row) * (rows - row) < count - taken:
+                chosen[episode, taken] = row
+                taken += 1
+    return chosen
+
+
+@compiled
+def _spread(side_m: float, keys: Ints, out: Floats) -> None:
+    for episode, terminal in np.ndindex(out.shape[:2]):
+        place_m = mobility.uniform_place_m(side_m, keys[episode], terminal)
+        out[episode, terminal, 0], out[episode, terminal, 1] = place_m
+
+
+@compiled
+def _scatter(spread_m: float, keys: Ints, out: Floats) -> None:
+    for episode, terminal in np.ndindex(out.shape[:2]):
+        offset_m = mobility.scatter_m(spread_m, keys[episode], terminal)
+        out[episode, terminal, 0], out[episode, terminal, 1] = offset_m
+
+
+@compiled
+def _drift(
+    side_m: float,
+    roaming: float,
+    travelled_m: float,
+    keys: Ints,
+    legs: Floats,
+    offsets_m: Floats,
+    out: Floats,
+) -> None:
+    hotspots = legs.shape[1]
+    for episode, hotspot in np.ndindex(legs.shape[:2]):
+        leg = legs[episode, hotspot]
+        centre_m = mobility.hotspot_m(side_m, roaming, travelled_m, keys[episode], hotspot, leg)
+        for terminal in range(hotspot, out.shape[1], hotspots):
+            for axis in range(2):
+                place_m = centre_m[axis] + offsets_m[episode, terminal, axis]
+                out[episode, terminal, axis] = min(max(place_m, 0.0), side_m)
+
+
+@compiled
+def _follow_tracks(
+    starts: Ints,
+    times_s: Floats,
+    points_m: Floats,
+    tracks: Ints,
+    offsets_m: Floats,
+    time_s: float,
+    out: Floats,
+) -> None:
+    """Straight lines between a track's points; before and after them the terminal stands."""
+    for episode, terminal in np.ndindex(tracks.shape):
+        first, end = starts[tracks[episode, terminal]], starts[tracks[episode, terminal] + 1]
+        passed = first + np.searchsorted(times_s[first:end], time_s, side="right")
+        before, after = max(passed - 1, first), min(passed, end - 1)
+        span_s = times_s[after] - times_s[before]
+        part = (time_s - times_s[before]) / span_s if span_s > 0.0 else 0.0
+        for axis in range(2):
+            place_m = (1.0 - part) * points_m[before, axis] + part * points_m[after, axis]
+            out[episode, terminal, axis] = place_m + offsets_m[episode, terminal, axis]
+
+
+@compiled
+def _draw_tasks(
+    arrival_mb: float, task_mb: float, keys: Ints, terminals: int, slot: int
+) -> tuple[Ints, Floats]:
+    """H1."""
+    counts = np.empty((len(keys), terminals), np.int64)
+    for episode, terminal in np.ndindex(counts.shape):
+        key = draws.entity_key(keys[episode], draws.ARRIVAL, slot, terminal)
+        counts[episode, terminal] = draws.poisson(key, arrival_mb / task_mb)
+    return counts, np.full(counts.sum(), task_mb)

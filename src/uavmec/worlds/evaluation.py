@@ -1,0 +1,69 @@
+"""Running a policy through episodes."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from uavmec.policy.actors import Policy
+from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
+from uavmec.worlds.access import AccessWorld
+from uavmec.worlds.base import World
+from uavmec.worlds.delays import DelayTracker
+from uavmec.worlds.figures import TERM_NAMES, Terms, summarise
+from uavmec.worlds.fleet import FleetWorld
+from uavmec.worlds.swarm import SwarmWorld
+
+# Enough to spread each call's overhead, and few enough to stay in the processor's cache.
+_AGENTS_PER_BATCH = 1280
+
+
+def make_world(scenario: Scenario) -> World:
+    if isinstance(scenario, FleetScenario):
+        return FleetWorld(scenario)
+    return AccessWorld(scenario) if isinstance(scenario, AccessScenario) else SwarmWorld(scenario)
+
+
+def play_slot(world: World, policy: Policy) -> None:
+    world.step(
+        None if world.terminal_fields is None else policy.score(world.terminal_fields),
+        None if world.uav_fields is None else policy.steer(world.uav_fields),
+    )
+
+
+def evaluate(
+    world: World, policy: Policy, seed: int, episodes: Sequence[int], slots: int, delays: bool = True
+) -> dict[str, Any]:
+    """The figures of a run. Without `delays` no task is followed, which is faster."""
+    scenario = world.scenario
+    agents = scenario.uavs.count
+    agents = agents if isinstance(scenario, FleetScenario) else max(agents, scenario.terminals.count)
+    size = max(_AGENTS_PER_BATCH // agents, 1)
+    _run_batch(world, policy, seed, episodes[:1], 1, delays)  # loads the compiled code
+
+    started_s = time.perf_counter()
+    totals, queued_mb, tasks_by_delay = Terms(), 0.0, Counter[int]()
+    for first in range(0, len(episodes), size):
+        terms, counts = _run_batch(world, policy, seed, episodes[first : first + size], slots, delays)
+        totals.add(terms)
+        tasks_by_delay.update(counts)
+        queued_mb += world.queued_mb()
+    all_slots = slots * len(episodes)
+    figures = summarise(scenario, totals, all_slots, (queued_mb, 0.0), tasks_by_delay)
+    return figures | {"slots_per_s": all_slots / (time.perf_counter() - started_s)}
+
+
+def _run_batch(
+    world: World, policy: Policy, seed: int, episodes: Sequence[int], slots: int, delays: bool
+) -> tuple[Terms, dict[int, int]]:
+    world.reset(seed, episodes)
+    tracker = DelayTracker(world) if delays and isinstance(world, AccessWorld) else None
+    totals = np.zeros((len(episodes), len(TERM_NAMES)))
+    for _ in range(slots):
+        play_slot(world, policy)
+        totals += world.slot_terms()
+        if tracker:
+            tracker.follow()
+    return Terms(*totals.sum(axis=0).tolist()), tracker.tasks_by_delay() if tracker else {}
