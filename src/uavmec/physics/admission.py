@@ -109,6 +109,10 @@ def serve_at_uav(access: Access, bids: Records, held_mb: Floats) -> Floats:
 
 
 @compiled
-def uav_energy_j(access: Access, served_mb: float, received_mb: float) -> float:
-    """H24 and H25 for one terminal's queue."""
-    return access.uav_server.cpu_j_per_mb3 * served_mb**3 + access.receive_j_per_mb * received_mb
+def uav_energy_j(access: Access, served_mb: Floats, received_mb: Floats) -> Floats:
+    """H24 and H25, for each terminal's queue."""
+    energy_j = np.empty(len(served_mb))
+    for i in range(len(served_mb)):
+        computing_j = access.uav_server.cpu_j_per_mb3 * served_mb[i] ** 3
+        energy_j[i] = computing_j + access.receive_j_per_mb * received_mb[i]
+    return energy_j

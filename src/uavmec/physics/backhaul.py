@@ -60,8 +60,8 @@ def faster_destination(
 
 @compiled
 def forward(
-    backhaul: Backhaul, station: int, gain: float, held_mb: Floats, slot_s: float
+    backhaul: Backhaul, station: int, gains: Floats, held_mb: Floats, slot_s: float
 ) -> tuple[Floats, float]:
     """The Mb of each terminal's work that the link carries in a slot, and the joules per Mb."""
-    mbps = backhaul_mbps(backhaul, station, gain, 1.0)
+    mbps = 0.0 if station == NO_STATION else backhaul_mbps(backhaul, station, gains[station], 1.0)
     return pro_rata_mb(held_mb, mbps * slot_s), backhaul.power_w / mbps if mbps > 0.0 else 0.0

@@ -74,3 +74,11 @@ def estimated_terminal_delay_s(
 ) -> float:
     """The terminal's part of H21, which adds the sending time (H19): a grant fills the slot."""
     return estimated_delay_s(backlog_mb, computed_mb, slot_s) + (slot_s if sent_mb > 0.0 else 0.0)
+
+
+@compiled
+def estimated_server_delay_s(held_mb: Floats, served_mb: Floats, slot_s: float) -> float:
+    delay_s = 0.0
+    for i in range(len(held_mb)):
+        delay_s += estimated_delay_s(held_mb[i], served_mb[i], slot_s)
+    return delay_s

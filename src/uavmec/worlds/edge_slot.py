@@ -76,7 +76,7 @@ def bid_and_serve(
     """Steps 2 to 4."""
     count = state.terminals.shape[1]
     granted, grants = np.empty((2, count), np.bool_), np.zeros((count, 2, 4))
-    own_granted = np.empty(2, np.bool_)
+    own_granted, received_mb = np.empty(2, np.bool_), np.empty(count)
     for episode in range(len(state.keys)):
         terminals, terms = state.terminals[episode], state.terms[episode]
         bids, heard, held_mb = state.bids[episode], state.heard[episode], state.held_mb[episode]
@@ -102,13 +102,12 @@ def bid_and_serve(
             served_mb = serve_at_uav(access, bids[1], held_mb[1 + uav])
             out = state.served_mb[episode, 1 + uav]
             complete(served_mb, access.slot_s, held_mb[1 + uav], out, terms)
-            payload_j = 0.0
             for i in range(count):
-                received_mb = terminals[i].to_uav_mb if terminals[i].serving == uav else 0.0
-                energy_j = uav_energy_j(access, served_mb[i], received_mb)
-                terms[i].energy_j += energy_j
-                payload_j += energy_j
-            state.uav_energy_j[episode, uav] = payload_j
+                received_mb[i] = terminals[i].to_uav_mb if terminals[i].serving == uav else 0.0
+            energy_j = uav_energy_j(access, served_mb, received_mb)
+            for i in range(count):
+                terms[i].energy_j += energy_j[i]
+            state.uav_energy_j[episode, uav] = queues.total(energy_j)
 
 
 @compiled

@@ -159,7 +159,7 @@ def _forward(
                 continue
             key = draws.entity_key(state.keys[episode], draws.BACKHAUL_GAIN, slot, uav)
             measure_gains(backhaul.link, key, state.radios_m[episode, 1 + uav], stations_m, gains)
-            sent_mb, j_per_mb = forward(backhaul, station, gains[station], held_mb[1 + uav], slot_s)
+            sent_mb, j_per_mb = forward(backhaul, station, gains, held_mb[1 + uav], slot_s)
             state.uav_energy_j[episode, uav] += j_per_mb * queues.total(sent_mb)
             for i in range(len(sent_mb)):
                 flight.forwarded_mb[episode, uav, i] = sent_mb[i]

@@ -1,0 +1,134 @@
+"""The servers that terminals bid for: the base station and a hovering UAV."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+
+from uavmec.agents.messages import (
+    Admission,
+    Bid,
+    Grant,
+    Holdings,
+    LongestQueue,
+    Message,
+    Pressure,
+    Work,
+)
+from uavmec.agents.roster import ALL_TERMINALS, ALL_UAVS, BS, Run, number_of
+from uavmec.agents.schedule import Phase
+from uavmec.agents.worker import Worker
+from uavmec.arrays import Floats, Ints
+from uavmec.physics import admission
+from uavmec.physics.observations import longest_queue
+from uavmec.physics.queues import pro_rata_mb, total
+from uavmec.scenario import derived
+from uavmec.scenario.schema import EdgeScenario
+
+
+class AccessPoint(Worker):
+    def __init__(self, name: str, run: Run, boot_id: int, scenario: EdgeScenario) -> None:
+        count = scenario.terminals.count
+        super().__init__(name, run, boot_id, owners=count)
+        self.access = derived.access(scenario)
+        self.bids = np.zeros(count, admission.BID)  # a silent terminal's Z keeps its last value
+        self.heard = np.zeros(count, np.bool_)
+
+    def hear_bids(self) -> None:
+        self.heard[:] = False
+        for sender, bid in self.take_current(Bid).items():
+            self.heard[number_of(sender)] = True
+            self.bids[number_of(sender)] = tuple(getattr(bid, key) for key in admission.BID_FIELDS)
+
+    def grants(self, admitted: Ints, answer: Floats) -> Iterator[Message]:
+        for terminal, row in zip(admitted.tolist(), answer.tolist(), strict=True):
+            yield self.to(self.run.roster.terminals[terminal], Grant(*row))
+
+    def take_in(self) -> tuple[Floats, list[Message]]:
+        """Queue what terminals sent. Returns the Mb of each, and the acknowledgements."""
+        received_mb = np.zeros(len(self.bids))
+        fresh, acks = self.accept_work()
+        for work in fresh:
+            self.queues.put(work.owner, work.mb, work.segments)
+            received_mb[work.owner] += work.mb
+        return received_mb, list(acks)
+
+    def holdings(self, admitting: bool) -> Holdings:
+        owners = np.flatnonzero(self.queues.held_mb)
+        held_mb = self.queues.held_mb[owners].tolist()
+        return self.to(ALL_TERMINALS, Holdings(admitting, owners.tolist(), held_mb))
+
+
+class BaseStation(AccessPoint):
+    reads = (Bid, Admission, Work)
+
+    def act(self, phase: Phase) -> Iterator[Message]:
+        if phase == Phase.GRANT:
+            yield from self._admit()
+        elif phase == Phase.ACK:
+            self.serve(pro_rata_mb(self.queues.held_mb, self.access.bs_capacity_mb))
+            yield from self.take_in()[1]
+            yield self.holdings(admitting=True)
+            yield self.close_slot()
+
+    def _admit(self) -> Iterator[Message]:
+        self.hear_bids()
+        at_uav = np.zeros_like(self.heard)
+        for message in self.take_current(Admission).values():
+            at_uav[message.terminals] = True
+        held_mb = self.queues.held_mb
+        admitted, answer, doubled = admission.grant_at_bs(
+            self.access, self.bids, self.heard, at_uav, held_mb, self.run.episode, self.slot
+        )
+        self.report.terms.violations = float(len(doubled))
+        yield from self.grants(admitted, answer)
+        if self.run.scenario.kind == "swarm":
+            yield self.to(ALL_UAVS, LongestQueue(*longest_queue(self.bids, self.heard)))
+
+
+class HoveringUav(AccessPoint):
+    reads: ClassVar[tuple[type[Message], ...]] = (Bid, Pressure, Work)
+
+    def __init__(self, name: str, run: Run, boot_id: int, scenario: EdgeScenario) -> None:
+        super().__init__(name, run, boot_id, scenario)
+        self.position_m = derived.radios_m(scenario)[1 + number_of(name)]
+        self._served_mb = np.zeros(len(self.bids))
+
+    @property
+    def admitting(self) -> bool:
+        return True
+
+    def act(self, phase: Phase) -> Iterator[Message]:
+        if phase == Phase.SENSE and self.slot == 0:
+            yield from self.announce()
+        elif phase == Phase.ADMIT:
+            yield from self._admit()
+        elif phase == Phase.SEND:
+            self._served_mb = admission.serve_at_uav(self.access, self.bids, self.queues.held_mb)
+            self.serve(self._served_mb)
+        elif phase == Phase.ACK:
+            received_mb, acks = self.take_in()
+            energy_j = admission.uav_energy_j(self.access, self._served_mb, received_mb)
+            self.report.terms.energy_j += total(energy_j)
+            self.fly()
+            yield from (*acks, *self.announce())
+        elif phase == Phase.CLOSE:
+            self.report.position_m = self.position_m.tolist()
+            yield self.close_slot()
+
+    def fly(self) -> None:
+        """It stays where it is."""
+
+    def announce(self) -> Iterator[Message]:
+        yield self.holdings(self.admitting)
+
+    def _admit(self) -> Iterator[Message]:
+        self.hear_bids()
+        self.heard &= self.admitting
+        for sender, pressure in self.take_current(Pressure).items():
+            self.bids["virtual_uav_mb"][number_of(sender)] = pressure.virtual_uav_mb
+        admitted, answer = admission.grant_at_uav(
+            self.access, self.bids, self.heard, self.queues.held_mb, self.run.episode, self.slot
+        )
+        yield self.to(BS, Admission(admitted.tolist()))
+        yield from self.grants(admitted, answer)

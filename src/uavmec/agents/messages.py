@@ -1,0 +1,156 @@
+"""The protocol's messages. Each has a twin in uavmec_msgs, where the fields are explained."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from uavmec.worlds.figures import Terms
+
+
+class Stamp(NamedTuple):
+    sender: str = ""
+    recipient: str = ""
+    boot_id: int = 0
+    slot: int = 0
+    sequence: int = 0
+    auth: bytes = b""
+
+
+class Segment(NamedTuple):
+    task: int
+    offset_mb: float
+    mb: float
+    task_mb: float
+    born_slot: int
+
+
+@dataclass(slots=True)
+class Message:
+    stamp: Stamp = field(default=Stamp(), kw_only=True)
+
+
+@dataclass(slots=True)
+class Gains(Message):
+    gains: list[float]
+    position_m: list[float]
+
+
+@dataclass(slots=True)
+class Arrivals(Message):
+    task_mb: list[float]
+    task_gcycles: list[float]
+
+
+@dataclass(slots=True)
+class Bid(Message):
+    score: float
+    gain: float
+    backlog_mb: float
+    virtual_local_mb: float
+    virtual_uav_mb: float
+    east_m: float
+    north_m: float
+
+
+@dataclass(slots=True)
+class Pressure(Message):
+    virtual_uav_mb: float
+
+
+@dataclass(slots=True)
+class Admission(Message):
+    terminals: list[int]
+
+
+@dataclass(slots=True)
+class Grant(Message):
+    local_mb: float
+    offload_mb: float
+    power_w: float
+    share: float
+
+
+@dataclass(slots=True)
+class Work(Message):
+    transfer: int
+    oldest_open: int
+    owner: int
+    mb: float
+    segments: list[Segment]
+
+
+@dataclass(slots=True)
+class Ack(Message):
+    transfer: int
+
+
+@dataclass(slots=True)
+class Holdings(Message):
+    admitting: bool
+    terminals: list[int]
+    held_mb: list[float]
+
+
+@dataclass(slots=True)
+class LongestQueue(Message):
+    east_m: float
+    north_m: float
+    backlog_mb: float
+
+
+@dataclass(slots=True)
+class Intent(Message):
+    east_m: float
+    north_m: float
+    heading_rad: float
+    distance_m: float
+    may_detour: bool
+
+
+@dataclass(slots=True)
+class Beacon(Message):
+    position_m: list[float]
+    action: list[int]
+
+
+@dataclass(slots=True)
+class Request(Message):
+    pass
+
+
+@dataclass(slots=True)
+class Share(Message):
+    band: float
+    cpu: float
+
+
+@dataclass(slots=True)
+class Telemetry(Message):
+    terms: Terms = field(default_factory=Terms)
+    totals: Terms = field(default_factory=Terms)
+    observation: list[float] = field(default_factory=list)
+    action: list[float] = field(default_factory=list)
+    policy_version: str = ""
+    position_m: list[float] = field(default_factory=list)
+    finished: list[Segment] = field(default_factory=list)
+    dropped: list[Segment] = field(default_factory=list)
+    queued_mb: float = 0.0
+    open_transfers: list[int] = field(default_factory=list)
+    open_mb: list[float] = field(default_factory=list)
+    accepted_transfers: list[int] = field(default_factory=list)
+    late_messages: int = 0
+    refused_messages: int = 0
+
+
+@dataclass(slots=True)
+class Barrier(Message):
+    tick: int
+    readings: int
+
+
+@dataclass(slots=True)
+class Ready(Message):
+    tick: int
+
+
+# From a node's own radio and applications. All other messages cross the air.
+READINGS = (Gains, Arrivals)

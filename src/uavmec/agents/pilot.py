@@ -1,0 +1,80 @@
+"""What every flying UAV does: watch its neighbours, ask its actor, and agree on moves."""
+
+import numpy as np
+
+from uavmec.agents.messages import Beacon, Gains, Intent
+from uavmec.agents.roster import ALL_UAVS, number_of
+from uavmec.agents.worker import Worker
+from uavmec.arrays import Floats
+from uavmec.physics import layout
+from uavmec.physics.moves import INTENT, resolve_moves
+from uavmec.physics.observations import NO_ACTION, observe_uav
+from uavmec.policy.actors import Policy
+from uavmec.scenario import derived
+from uavmec.scenario.schema import FlyingScenario
+
+
+class Pilot:
+    def __init__(self, uav: Worker, scenario: FlyingScenario, policy: Policy) -> None:
+        self.policy = policy
+        self.airspace = derived.airspace(scenario)
+        self.backhaul = derived.backhaul(scenario)
+        self.stations_m = derived.stations_m(scenario)
+        self.gains = np.zeros(len(self.stations_m))
+        self.fields = np.zeros(len(derived.uav_fields(scenario)))
+        self._uav, self._number = uav, number_of(uav.name)
+        # Until it is heard, a UAV is taken to be where it starts.
+        self._positions_m = derived.uav_starts_m(scenario, uav.run.episode)
+        self._actions = np.full((scenario.uavs.count, 3), NO_ACTION)
+        self._heard_slot = np.full(scenario.uavs.count, -1)
+        self._intents = np.zeros(scenario.uavs.count, INTENT)
+        # Views of this UAV's own rows.
+        self.position_m = self._positions_m[self._number]
+        self.action = self._actions[self._number]
+        self.intent = self._intents[self._number]
+
+    def listen(self) -> None:
+        for reading in self._uav.take(Gains):
+            self.gains[:] = reading.gains
+        sizes = layout.head_sizes(self.airspace)
+        for beacon in self._uav.take(Beacon):
+            other = number_of(beacon.stamp.sender)
+            if other != self._number and beacon.stamp.slot >= self._heard_slot[other]:
+                known = all(0 <= index < size for index, size in zip(beacon.action, sizes, strict=True))
+                self._actions[other] = beacon.action if known else NO_ACTION
+                self._positions_m[other] = beacon.position_m
+                self._heard_slot[other] = beacon.stamp.slot
+
+    def observe(self, battery_j: float, task: tuple[float, float]) -> None:
+        others = self._number, self._positions_m, self._actions
+        observe_uav(self.airspace, self.stations_m, *others, battery_j, task, self.fields)
+
+    def decide(self) -> None:
+        self.action[:] = self.policy.steer(self.fields)
+        report = self._uav.report
+        report.observation, report.action = self.fields.tolist(), self.action.astype(float).tolist()
+
+    def declare_intent(self) -> Intent:
+        return self._uav.to(ALL_UAVS, Intent(*self.intent.item()))
+
+    def settle_move(self) -> Floats:
+        """Every UAV resolves all the intents alike. A silent one is taken to stay where it was."""
+        heard = self._uav.take_current(Intent)
+        for other, name in enumerate(self._uav.run.roster.uavs):
+            if other == self._number:
+                continue
+            east_m, north_m, _ = self._positions_m[other]
+            told = heard.get(name) or Intent(east_m, north_m, 0.0, 0.0, False)
+            move = told.heading_rad, told.distance_m, told.may_detour
+            self._intents[other] = told.east_m, told.north_m, *move
+        uav = self._uav
+        offsets_m, shortened = resolve_moves(self.airspace, self._intents, uav.run.episode, uav.slot)
+        terms = uav.report.terms
+        terms.shortened_moves = max(terms.shortened_moves, float(shortened[self._number]))
+        offset_m: Floats = offsets_m[self._number]
+        return offset_m
+
+    def beacon(self) -> Beacon:
+        report = self._uav.report
+        report.policy_version, report.position_m = self.policy.version("uav"), self.position_m.tolist()
+        return self._uav.to(ALL_UAVS, Beacon(self.position_m.tolist(), self.action.tolist()))

@@ -1,0 +1,45 @@
+"""FIFO queues of task segments."""
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Iterable
+
+import numpy as np
+
+from uavmec.agents.messages import Segment
+from uavmec.physics.queues import DUST_MB
+
+
+class SegmentQueues:
+    """One queue for each owner of work.
+
+    `held_mb` follows the simulator's arithmetic rather than summing the segments, whose rounding
+    would differ, and in time change a ranking.
+    """
+
+    def __init__(self, owners: int) -> None:
+        self.held_mb = np.zeros(owners)
+        self._segments: dict[int, deque[Segment]] = defaultdict(deque)
+
+    def put(self, owner: int, mb: float, segments: Iterable[Segment]) -> None:
+        self.held_mb[owner] += mb
+        self._segments[owner].extend(segments)
+
+    def take(self, owner: int, mb: float) -> list[Segment]:
+        """The oldest `mb`, splitting a segment where need be."""
+        self.held_mb[owner] -= mb
+        queue, taken = self._segments[owner], []
+        mb = mb if self.held_mb[owner] > 0.0 else math.inf
+        while queue and mb > 0.0:
+            head = queue[0]
+            if head.mb <= mb + DUST_MB:
+                taken.append(queue.popleft())
+            elif mb > DUST_MB:
+                taken.append(head._replace(mb=mb))
+                queue[0] = head._replace(offset_mb=head.offset_mb + mb, mb=head.mb - mb)
+            mb -= head.mb
+        return taken
+
+    def counted_mb(self) -> float:
+        """What the segments really add up to, for the ledger."""
+        return math.fsum(segment.mb for queue in self._segments.values() for segment in queue)

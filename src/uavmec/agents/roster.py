@@ -1,0 +1,77 @@
+"""Who takes part in a run, by name."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
+
+BS, CLOUD, GROUND, EMULATOR = "bs", "cloud", "ground", "emulator"
+ALL_TERMINALS, ALL_UAVS = "terminals", "uavs"
+
+
+def number_of(name: str) -> int:
+    return int(name.rpartition("_")[2])
+
+
+def _numbered(kind: str, count: int) -> tuple[str, ...]:
+    return tuple(f"{kind}_{number}" for number in range(count))
+
+
+class Roster:
+    def __init__(self, scenario: Scenario) -> None:
+        self.uavs = _numbered("uav", scenario.uavs.count)
+        self.terminals: tuple[str, ...] = ()
+        self.radios: tuple[str, ...] = ()  # whom terminals send to, in the order of their gains
+        self.stations: tuple[str, ...] = ()  # whom UAVs send to, likewise
+        if not isinstance(scenario, FleetScenario):
+            self.terminals = _numbered("terminal", scenario.terminals.count)
+            self.radios = (BS, *self.uavs)
+        if not isinstance(scenario, AccessScenario):
+            self.stations = (CLOUD, *_numbered("gbs", len(scenario.gbs.positions_m)))
+        self.ground_servers = (*self.radios[:1], *self.stations)
+        self.workers = (*self.terminals, *self.uavs, *self.ground_servers)
+        self.kinds = {
+            **dict.fromkeys(self.terminals, "terminal"),
+            **dict.fromkeys(self.uavs, "uav"),
+            **dict.fromkeys(self.stations, "station"),
+            **dict.fromkeys(self.radios[:1], BS),
+            GROUND: GROUND,
+        }
+
+    def recipients(self, sender: str, address: str) -> tuple[str, ...]:
+        if address == ALL_TERMINALS:
+            return self.terminals
+        if address == ALL_UAVS:
+            return tuple(name for name in self.uavs if name != sender)
+        return (address,) if address in self.kinds else ()
+
+    def peers(self, name: str) -> tuple[str, ...]:
+        """Everyone that a node may write to."""
+        reach = {
+            "terminal": self.radios,
+            "uav": (*self.terminals, *self.ground_servers, *(self.uavs if self.stations else ())),
+            BS: (*self.terminals, *self.uavs),
+            "station": self.uavs,
+            GROUND: (),
+        }
+        return tuple(peer for peer in (*reach[self.kinds[name]], GROUND) if peer != name)
+
+
+@dataclass(frozen=True)
+class Run:
+    """What all the nodes of a run agree on."""
+
+    scenario: Scenario
+    seed: int
+    slots: int  # 0 for no end
+
+    @cached_property
+    def roster(self) -> Roster:
+        return Roster(self.scenario)
+
+    @cached_property
+    def episode(self) -> int:
+        """The key of the simulator's first episode."""
+        from uavmec.physics.draws import episode_key  # the ground controller needs no numba
+
+        return episode_key(self.seed, 0)

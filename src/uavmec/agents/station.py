@@ -1,0 +1,56 @@
+"""The servers behind the UAVs: ground stations and the cloud."""
+
+from collections.abc import Iterator
+
+from uavmec.agents.messages import Message, Request, Share, Work
+from uavmec.agents.roster import CLOUD, Run
+from uavmec.agents.schedule import Phase
+from uavmec.agents.worker import Worker
+from uavmec.physics.queues import pro_rata_mb
+from uavmec.physics.tasks import granted_shares
+from uavmec.scenario import derived
+from uavmec.scenario.schema import FleetScenario, SwarmScenario
+
+
+class SwarmStation(Worker):
+    """A GBS queues and serves like the BS. The cloud finishes at once."""
+
+    reads = (Work,)
+
+    def __init__(self, name: str, run: Run, boot_id: int, scenario: SwarmScenario) -> None:
+        super().__init__(name, run, boot_id, owners=scenario.terminals.count)
+        self._capacity_mb = derived.capacity_mb(scenario, scenario.gbs.cpu_ghz)
+
+    def act(self, phase: Phase) -> Iterator[Message]:
+        if phase == Phase.ACK:
+            self.serve(pro_rata_mb(self.queues.held_mb, self._capacity_mb))
+            fresh, acks = self.accept_work()
+            for work in fresh:
+                if self.name == CLOUD:
+                    self.finish(work.mb, work.segments)
+                else:
+                    self.queues.put(work.owner, work.mb, work.segments)
+            yield from (*acks, self.close_slot())
+
+
+class FleetStation(Worker):
+    """It shares out its band and CPU, and finishes each task within the step."""
+
+    reads = (Request, Work)
+
+    def __init__(self, name: str, run: Run, boot_id: int, scenario: FleetScenario) -> None:
+        super().__init__(name, run, boot_id, owners=scenario.uavs.count)
+        self._fleet = derived.fleet(scenario)
+        self._number = run.roster.stations.index(name)
+        self._counts = scenario.uavs.count, len(scenario.gbs.positions_m)
+
+    def act(self, phase: Phase) -> Iterator[Message]:
+        if phase == Phase.GRANT:
+            users = self.take_current(Request)
+            shares = granted_shares(self._fleet, self._number, len(users), *self._counts)
+            yield from (self.to(user, Share(*shares)) for user in users)
+        elif phase == Phase.ACK:
+            fresh, acks = self.accept_work()
+            for work in fresh:
+                self.finish(work.mb, work.segments)
+            yield from (*acks, self.close_slot())

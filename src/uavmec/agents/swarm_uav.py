@@ -1,0 +1,84 @@
+"""A `swarm` UAV: an access point that also flies, forwards and minds its battery."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from uavmec.agents.access_point import HoveringUav
+from uavmec.agents.messages import Ack, Beacon, Gains, Intent, LongestQueue, Message
+from uavmec.agents.pilot import Pilot
+from uavmec.agents.roster import Run
+from uavmec.agents.schedule import Phase
+from uavmec.physics import sortie
+from uavmec.physics.backhaul import forward
+from uavmec.physics.observations import observe_demand
+from uavmec.physics.queues import total
+from uavmec.policy.actors import Policy
+from uavmec.scenario import derived
+from uavmec.scenario.schema import SwarmScenario
+
+
+class SwarmUav(HoveringUav):
+    reads = (*HoveringUav.reads, Gains, Beacon, Intent, LongestQueue, Ack)
+
+    def __init__(
+        self, name: str, run: Run, boot_id: int, scenario: SwarmScenario, policy: Policy
+    ) -> None:
+        super().__init__(name, run, boot_id, scenario)
+        self.pilot = Pilot(self, scenario, policy)
+        self.position_m = self.pilot.position_m
+        self._airframe = derived.airframe(scenario)
+        self._sortie = sortie.new_sorties(self._airframe, self.position_m[np.newaxis])[0]
+        self._gcycles_per_mb = scenario.cycles_per_bit / 1e3
+        self._longest = np.zeros(3)
+
+    @property
+    def admitting(self) -> bool:
+        return bool(self._sortie["mode"] == sortie.SERVING)
+
+    def act(self, phase: Phase) -> Iterator[Message]:
+        pilot = self.pilot
+        deciding = self.slot % pilot.airspace.move_slots == 0
+        if phase == Phase.BID and deciding:
+            yield self._decide()
+        elif phase == Phase.ADMIT and deciding:
+            links = pilot.airspace, pilot.backhaul, pilot.stations_m
+            offset_m, destination = pilot.settle_move(), int(pilot.action[2])
+            sortie.start_move(*links, self._sortie, self.position_m, offset_m, destination)
+        yield from super().act(phase)
+        if phase == Phase.SEND:
+            yield from self.ship_again()
+            yield from self._forward()
+
+    def fly(self) -> None:
+        terms, held_mb = self.report.terms, total(self.queues.held_mb)
+        terms.propulsion_j = sortie.fly_slot(
+            self.pilot.airspace, self._airframe, self._sortie, self.position_m, terms.energy_j, held_mb
+        )
+
+    def announce(self) -> Iterator[Message]:
+        yield from super().announce()
+        yield self.pilot.beacon()
+
+    def _decide(self) -> Intent:
+        pilot = self.pilot
+        pilot.listen()
+        for longest in self.take(LongestQueue):
+            self._longest[:] = longest.east_m, longest.north_m, longest.backlog_mb
+        held_mb = total(self.queues.held_mb)
+        pilot.observe(float(self._sortie["battery_j"]), (held_mb, held_mb * self._gcycles_per_mb))
+        observe_demand(self.bids, self.heard, self._longest, pilot.fields)
+        pilot.decide()
+        sortie.plan_move(pilot.airspace, self._sortie, self.position_m, pilot.action, pilot.intent)
+        return pilot.declare_intent()
+
+    def _forward(self) -> Iterator[Message]:
+        pilot, station = self.pilot, int(self._sortie["station"])
+        pilot.listen()
+        sent_mb, j_per_mb = forward(
+            pilot.backhaul, station, pilot.gains, self.queues.held_mb, self.access.slot_s
+        )
+        self.report.terms.energy_j += j_per_mb * total(sent_mb)
+        for owner in np.flatnonzero(sent_mb).tolist():
+            mb = float(sent_mb[owner])
+            yield self.ship(self.run.roster.stations[station], owner, mb, self.queues.take(owner, mb))
