@@ -31,6 +31,13 @@ class ChannelEmulator(Agent):
             self._demand = Demand(scenario)
             self._demand.reset(np.array([run.episode]))
 
+    def readings(self) -> list[tuple[str, type[Message]]]:
+        """Which node is handed which kind of reading."""
+        roster = self.run.roster
+        measuring = (*roster.terminals, *(roster.uavs if roster.stations else ()))
+        pairs: list[tuple[str, type[Message]]] = [(name, Gains) for name in measuring]
+        return pairs + [(name, Arrivals) for name in roster.terminals or roster.uavs]
+
     def carry(self, message: Message) -> list[tuple[str, Message]]:
         """Who gets a message that a node put on the air."""
         stamp, roster = message.stamp, self.run.roster

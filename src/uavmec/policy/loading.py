@@ -25,7 +25,7 @@ def roles_of(scenario: Scenario) -> tuple[Role, ...]:
 
 
 def load_policy(
-    name: str, scenario: Scenario, roles: Collection[Role] = ("terminal", "uav")
+    name: str, scenario: Scenario, roles: Collection[str] = ("terminal", "uav")
 ) -> Policy:
     """`name` is `shipped`, a baseline or a bundle's folder. A node loads only its own role."""
     names = baseline_names(scenario.kind)

@@ -1,0 +1,3 @@
+# The recipient of this transfer holds it.
+Stamp stamp
+uint64 transfer

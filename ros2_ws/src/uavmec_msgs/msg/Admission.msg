@@ -1,0 +1,3 @@
+# From a UAV to the BS: whom it admitted.
+Stamp stamp
+int64[] terminals

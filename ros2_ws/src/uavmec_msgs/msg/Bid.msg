@@ -1,0 +1,9 @@
+# From a terminal to its serving UAV, and another to the BS.
+Stamp stamp
+float64 score
+float64 gain              # to the recipient
+float64 backlog_mb        # Q
+float64 virtual_local_mb  # Z_loc
+float64 virtual_uav_mb    # Z_uav
+float64 east_m
+float64 north_m

@@ -1,0 +1,5 @@
+# From a UAV or the BS to all terminals: what it holds of their work.
+Stamp stamp
+bool admitting
+int64[] terminals  # those of which it holds any
+float64[] held_mb

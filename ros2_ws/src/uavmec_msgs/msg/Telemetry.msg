@@ -1,0 +1,16 @@
+# From each node to the ground controller, once a slot.
+Stamp stamp
+Terms terms                  # of this slot
+Terms totals                 # since the node's start, so that a lost report loses no figure
+float64[] observation        # empty unless its actor ran in this slot
+float64[] action
+string policy_version        # a baseline's name, or the start of the graph's SHA-256
+float64[] position_m
+Segment[] finished
+Segment[] dropped
+float64 queued_mb
+uint64[] open_transfers      # sent, and not yet acknowledged
+float64[] open_mb
+uint64[] accepted_transfers  # received, and perhaps still open at their sender
+uint64 late_messages         # since the node's start
+uint64 refused_messages

@@ -1,0 +1,37 @@
+"""The `uavmec` command."""
+
+import logging
+import sys
+from collections.abc import Sequence
+
+import uavmec
+from uavmec.cli import simulate, train, up
+from uavmec.cli.arguments import Parser
+from uavmec.errors import RunError, UserError
+
+COMMANDS = {"simulate": simulate, "train": train, "up": up}
+INTERRUPTED = 130
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    parser = Parser("uavmec", uavmec.__doc__, "uavmec simulate swarm --policy follow")
+    parser.add_argument("--version", action="version", version=f"uavmec {uavmec.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in COMMANDS.items():
+        text = module.__doc__
+        module.declare(commands.add_parser(name, help=text, description=text, example=module.EXAMPLE))
+    notes = logging.StreamHandler()
+    notes.setFormatter(logging.Formatter("note: %(message)s"))
+    log = logging.getLogger("uavmec")
+    log.setLevel(logging.INFO)
+    log.addHandler(notes)
+    try:
+        arguments = parser.parse_args(words)
+        return int(COMMANDS[arguments.command].run(arguments))
+    except (UserError, RunError) as error:
+        print(f"uavmec: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UserError) else 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    finally:
+        log.removeHandler(notes)

@@ -1,0 +1,74 @@
+"""Run the swarm as ROS 2 nodes on this machine."""
+
+import argparse
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from uavmec.cli.arguments import (
+    Parser,
+    declare_policy,
+    declare_scenario,
+    positive_number,
+    whole_number,
+)
+
+if TYPE_CHECKING:
+    from uavmec.ros.description import SwarmOptions
+
+EXAMPLE = "uavmec up swarm --slots 100 --speed max"
+_SPEEDS = (0.001, 1000.0)
+
+
+def _speed(text: str) -> float:
+    speed = math.inf if text == "max" else positive_number(text)
+    if text != "max" and not _SPEEDS[0] <= speed <= _SPEEDS[1]:
+        raise argparse.ArgumentTypeError(f"{text} is not max, or from {_SPEEDS[0]} to {_SPEEDS[1]:g}")
+    return speed
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    declare_scenario(parser)
+    declare_policy(parser)
+    parser.add_argument(
+        "--slots", type=whole_number(0), help="how many to run (one episode); 0 runs until Ctrl-C"
+    )
+    parser.add_argument(
+        "--speed",
+        type=_speed,
+        default=1.0,
+        metavar="X|max",
+        help="simulated seconds per second (1); max runs in lock step, and equals the simulator",
+    )
+    parser.add_argument(
+        "--no-train", action="store_true", help="keep the policies fixed, as every run does now"
+    )
+
+
+def _options(arguments: argparse.Namespace) -> "SwarmOptions":
+    from uavmec.ros.description import SwarmOptions
+
+    return SwarmOptions(
+        scenario=arguments.scenario,
+        overrides=arguments.overrides,
+        policy=arguments.policy,
+        seed=arguments.seed,
+        slots=arguments.slots,
+        speed=arguments.speed,
+        json=arguments.json,
+    )
+
+
+def options_from(words: Sequence[str]) -> "SwarmOptions":
+    """For launch files, whose arguments mean what this command's do."""
+    parser = Parser("uavmec up", __doc__, EXAMPLE)
+    declare(parser)
+    return _options(parser.parse_args(words))
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from uavmec.ros.description import describe
+    from uavmec.ros.supervisor import supervise
+
+    stop_signal = supervise(describe(_options(arguments)))
+    return 0 if stop_signal is None or arguments.slots == 0 else 128 + stop_signal

@@ -1,0 +1,65 @@
+"""What all of a swarm's nodes share: parameters, quality of service and the time."""
+
+import secrets
+from functools import cache
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.exceptions import InvalidParameterTypeException
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+from rclpy.task import Future
+
+from uavmec.agents.roster import Run
+from uavmec.agents.schedule import PHASES, tick_at
+from uavmec.errors import UserError
+from uavmec.scenario.loading import load_scenario
+
+# Reliable, but of bounded depth: a reader that died must never block a writer.
+QOS = QoSProfile(depth=1000)
+AIR_QOS = QoSProfile(depth=20_000)  # every node writes to one reader
+_POLLS_PER_PHASE = 5
+
+
+class SwarmNode(Node):  # type: ignore[misc]
+    def __init__(self, name: str, over: Future) -> None:
+        """Completing `over` ends the process."""
+        super().__init__(name, enable_rosout=False)
+        self.over = over
+        self.boot_id = secrets.randbits(63)
+        self.run = _shared_run(
+            self.setting("scenario", "swarm", "a built-in name or a YAML file"),
+            tuple(filter(None, self.setting("overrides", [""], "KEY=VALUE changes to it"))),
+            self.setting("seed", 0, "keys every random draw"),
+            self.setting("slots", 0, "how many slots to run, or 0 for no end"),
+        )
+        self.epoch_s = self.setting("epoch_s", 0.0, "the ROS time at which slot 0 begins")
+        self.lock_step = self.setting("lock_step", False, "phases end at barriers, not deadlines")
+
+    def setting(self, name: str, default: Any, description: str) -> Any:
+        descriptor = ParameterDescriptor(description=description, read_only=True)
+        try:
+            return self.declare_parameter(name, default, descriptor).value
+        except InvalidParameterTypeException:
+            raise UserError(f"the parameter {name} must be of the type of {default!r}") from None
+
+    def follow_clock(self) -> None:
+        """Call `on_tick` as the ROS clock moves on."""
+        slot_s = self.run.scenario.slot_s
+
+        def poll() -> None:
+            self.on_tick(tick_at(self.get_clock().now().nanoseconds / 1e9 - self.epoch_s, slot_s))
+
+        poll()
+        self.create_timer(slot_s / PHASES / _POLLS_PER_PHASE, poll)
+
+    def on_tick(self, tick: int) -> None:
+        """The tick is negative before the epoch, and may be the same as last time."""
+
+    def conclude(self) -> None:
+        """The process is about to end."""
+
+
+@cache
+def _shared_run(scenario: str, overrides: tuple[str, ...], seed: int, slots: int) -> Run:
+    return Run(load_scenario(scenario, overrides), seed, slots)

@@ -1,0 +1,148 @@
+"""The one description of a swarm's processes, for `uavmec up` and for `ros2 launch`."""
+
+import importlib.util
+import itertools
+import json
+import math
+import os
+import socket
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from uavmec.agents.roster import EMULATOR, GROUND, Roster
+from uavmec.errors import RunError, UserError
+from uavmec.policy.loading import load_policy
+from uavmec.resources import share_dir
+from uavmec.scenario.loading import load_scenario
+from uavmec.scenario.schema import FleetScenario
+from uavmec.worlds.demand import Demand
+
+MAX_NODES = 1_000
+EPOCH_S = 1.0  # of the emulator's /clock; ROS takes 0 for "no time yet"
+_NODES_PER_PROCESS = 50
+_FIRST_NAMESPACE = "/uavmec"
+_leases: list[socket.socket] = []
+
+
+@dataclass(frozen=True)
+class Process:
+    name: str
+    command: list[str]
+
+
+@dataclass(frozen=True)
+class SwarmOptions:
+    scenario: str = "swarm"
+    overrides: Sequence[str] = ()
+    policy: str = "shipped"
+    seed: int = 0
+    slots: int | None = None  # None for the scenario's episode, 0 for no end
+    speed: float = 1.0  # infinite for lock step
+    json: bool = False
+
+
+def describe(options: SwarmOptions) -> list[Process]:
+    """Checks all the input first, so that a mistake starts nothing. The ground controller is first.
+
+    The run is over when the ground controller exits, and has failed if any process fails before.
+    """
+    scenario = load_scenario(options.scenario, options.overrides)
+    load_policy(options.policy, scenario)
+    if not isinstance(scenario, FleetScenario):
+        Demand(scenario)
+    roster = Roster(scenario)
+    if len(roster.workers) > MAX_NODES:
+        raise UserError(
+            f"the scenario has {len(roster.workers):,} nodes, over the limit of {MAX_NODES:,} on "
+            "ROS; lower terminals.count or uavs.count, or use `uavmec simulate`"
+        )
+    _require_ros()
+    lock_step = math.isinf(options.speed)
+    parameters = {
+        "scenario": options.scenario,
+        "overrides": list(options.overrides),
+        "policy": options.policy,
+        "seed": options.seed,
+        "slots": scenario.episode_slots if options.slots is None else options.slots,
+        "epoch_s": EPOCH_S,
+        "lock_step": lock_step,
+        "speed": 1.0 if lock_step else options.speed,
+        "json": options.json,
+    }
+    namespace = _free_namespace()
+    clock = [] if namespace == _FIRST_NAMESPACE else [f"/clock:={namespace}/clock"]
+    groups = {GROUND: (GROUND,), EMULATOR: (EMULATOR,)}
+    for kind, names in (
+        ("terminals", roster.terminals),
+        ("uavs", roster.uavs),
+        ("stations", roster.ground_servers),
+    ):
+        for index, first in enumerate(range(0, len(names), _NODES_PER_PROCESS)):
+            groups[f"{kind}_{index}" if index else kind] = names[first : first + _NODES_PER_PROCESS]
+    processes = []
+    for group, names in groups.items():
+        follows_clock = group != EMULATOR and not lock_step
+        remaps = [f"__ns:={namespace}", *clock]
+        remaps += _through_emulator(names, roster) if group != EMULATOR else []
+        command = host_command(names, parameters | {"use_sim_time": follows_clock}, remaps)
+        processes.append(Process(group, command))
+    return processes
+
+
+def host_command(
+    nodes: Sequence[str], parameters: dict[str, Any], remaps: Sequence[str]
+) -> list[str]:
+    """A process that hosts the nodes, and ends when the caller does."""
+    command = [sys.executable, "-P", "-m", "uavmec.ros.host", *nodes, "--parent", str(os.getpid())]
+    command += ["--ros-args", "--disable-external-lib-logs"]
+    for name, value in parameters.items():
+        if value != []:  # ROS cannot tell an empty list's type
+            command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+    return command + [part for rule in remaps for part in ("-r", rule)]
+
+
+def loopback_environment() -> dict[str, str]:
+    """The caller's environment, with DDS kept on this machine."""
+    ways_out = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY", "FASTDDS_", "FASTRTPS_")
+    return {key: value for key, value in os.environ.items() if not key.startswith(ways_out)} | {
+        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(share_dir() / "sim" / "dds_loopback.xml"),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # which leaves it to the profile
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+
+
+def _through_emulator(names: Sequence[str], roster: Roster) -> list[str]:
+    """Sends every peer's inbox to the air. The first rule that matches wins, so a node keeps its own."""
+    peers = dict.fromkeys(peer for name in names for peer in roster.peers(name))
+    own = [f"{name}:{name}/inbox:={name}/inbox" for name in names if name in peers]
+    return own + [f"{peer}/inbox:=air" for peer in peers]
+
+
+def _free_namespace() -> str:
+    """So that two swarms do not hear each other. The kernel ends the lease with the launcher."""
+    for number in itertools.count(1):
+        namespace = _FIRST_NAMESPACE if number == 1 else f"{_FIRST_NAMESPACE}_{number}"
+        lease = socket.socket(socket.AF_UNIX)
+        try:
+            lease.bind(f"\0{namespace}@{int(os.environ.get('ROS_DOMAIN_ID') or 0)}")
+        except OSError:
+            lease.close()
+            if number > 100:
+                raise
+        else:
+            _leases.append(lease)
+            break
+    return namespace
+
+
+def _require_ros() -> None:
+    for module in ("rclpy", "uavmec_msgs"):
+        if importlib.util.find_spec(module) is None:
+            raise RunError(
+                f"{module} is missing, so no swarm can start here; `simulate` and `train` work "
+                "without it. With ROS 2 Jazzy installed, build ros2_ws with colcon and source it. "
+                "Without, pip brings both on Linux x86-64 (see docs/install.md)"
+            )

@@ -1,0 +1,112 @@
+"""The channel emulator's node. It also paces the run: by /clock, or in lock step by barriers."""
+
+import time
+from collections import Counter, defaultdict
+from typing import Any
+
+from rclpy.task import Future
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+from uavmec_msgs import msg
+
+from uavmec.agents.crew import rehearse
+from uavmec.agents.emulator import ChannelEmulator
+from uavmec.agents.messages import Barrier, Message, Ready
+from uavmec.agents.roster import GROUND
+from uavmec.agents.schedule import PHASES, has_turn, start_s
+from uavmec.errors import RunError
+from uavmec.ros import codec
+from uavmec.ros.base_node import AIR_QOS, QOS, SwarmNode
+
+_WATCH_S = 0.05
+_START_TIMEOUT_S = 300.0  # a first run compiles the physics
+_BARRIER_TIMEOUT_S = 60.0
+
+
+class EmulatorNode(SwarmNode):
+    def __init__(self, name: str, over: Future) -> None:
+        super().__init__(name, over)
+        self._speed = self.setting("speed", 1.0, "simulated seconds per second")
+        roster = self.run.roster
+        rehearse(ChannelEmulator(self.run, 0))
+        self.agent = ChannelEmulator(self.run, self.boot_id)
+        self._clock_out = self.create_publisher(Clock, "/clock", 1)
+        self._inboxes = {
+            node: self.create_publisher(msg.Frame, f"{node}/inbox", QOS) for node in roster.kinds
+        }
+        self._sensors = {
+            (node, kind): self.create_publisher(
+                getattr(msg, kind.__name__), f"{node}/{kind.__name__.lower()}", QOS
+            )
+            for node, kind in self.agent.readings()
+        }
+        self.create_subscription(msg.Frame, "air", self._on_frame, AIR_QOS)
+        self._readings_sent = Counter[str]()
+        self._mail: dict[str, list[Message]] = defaultdict(list)
+        self._tick = -1
+        self._awaited = set(roster.workers)
+        self._deadline_s = time.monotonic() + _START_TIMEOUT_S
+        self.create_timer(_WATCH_S, self._watch)
+
+    def _watch(self) -> None:
+        unmatched = self._unmatched() if self._tick < 0 else set()
+        if self._awaited or unmatched:
+            if time.monotonic() > self._deadline_s:
+                missing = ", ".join(sorted(self._awaited | unmatched))
+                raise RunError(f"no answer from {missing}")
+        elif self._tick < 0:
+            for node in self._inboxes:
+                self._mail[node].append(self.agent.to(node, Barrier(-1, 0)))
+            self._deliver(*self._inboxes)
+            if not self.lock_step:
+                self.create_timer(start_s(1, self.run.scenario.slot_s) / self._speed, self._next_tick)
+            self._next_tick()
+
+    def _unmatched(self) -> set[str]:
+        links = [*self._inboxes.items(), *((node, one) for (node, _), one in self._sensors.items())]
+        return {node for node, publisher in links if not publisher.get_subscription_count()}
+
+    def _on_frame(self, frame: Any) -> None:
+        for message in codec.unpack(frame):
+            if not isinstance(message, Ready):
+                for node, copy in self.agent.carry(message):
+                    self._mail[node].append(copy)
+            elif message.tick == self._tick and message.stamp.sender in self._awaited:
+                self._awaited.remove(message.stamp.sender)
+                if self._tick >= 0 and not self._awaited:
+                    self._next_tick()
+        if not self.lock_step:
+            self._deliver(*self._mail)
+
+    def _next_tick(self) -> None:
+        self._tick += 1
+        if not self.lock_step or self._tick % PHASES == 0:
+            now_s = self.epoch_s + start_s(self._tick, self.run.scenario.slot_s)
+            self._clock_out.publish(Clock(clock=Time(nanoseconds=round(now_s * 1e9)).to_msg()))
+        for reading in self.agent.advance(self._tick):
+            node = reading.stamp.recipient
+            self._sensors[node, type(reading)].publish(codec.encode(reading))
+            self._readings_sent[node] += 1
+        if self.lock_step:
+            self._raise_barriers()
+
+    def _raise_barriers(self) -> None:
+        """Mail waits for its recipient's turn, and then travels with the barrier."""
+        run, tick = self.run, self._tick
+        if tick % PHASES == 0:
+            self._deliver(GROUND)
+        if run.slots and tick >= run.slots * PHASES:
+            return
+        kinds = run.roster.kinds
+        turn = [one for one in run.roster.workers if has_turn(run.scenario.kind, kinds[one], tick)]
+        self._awaited, self._deadline_s = set(turn), time.monotonic() + _BARRIER_TIMEOUT_S
+        for node in turn:
+            self._mail[node].append(self.agent.to(node, Barrier(tick, self._readings_sent[node])))
+        self._deliver(*turn)
+        if not turn:
+            self._next_tick()
+
+    def _deliver(self, *nodes: str) -> None:
+        for node in nodes:
+            if contents := self._mail.pop(node, None):
+                self._inboxes[node].publish(codec.pack(contents))

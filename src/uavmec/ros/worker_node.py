@@ -1,0 +1,93 @@
+"""The node of a terminal, a UAV or a station."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rclpy.task import Future
+from uavmec_msgs import msg
+
+from uavmec.agents.crew import make_worker, rehearse
+from uavmec.agents.messages import READINGS, Barrier, Message, Ready
+from uavmec.agents.roster import EMULATOR, GROUND
+from uavmec.errors import UserError
+from uavmec.policy.loading import load_policy
+from uavmec.ros import codec
+from uavmec.ros.base_node import QOS, SwarmNode
+
+_HELLO_S = 0.1
+_shared_policy = cache(load_policy)
+
+
+class WorkerNode(SwarmNode):
+    def __init__(self, name: str, over: Future) -> None:
+        super().__init__(name, over)
+        run, roster = self.run, self.run.roster
+        if name not in roster.workers:
+            raise UserError(
+                f"the scenario has no node {name}; it has {roster.workers[0]} to {roster.workers[-1]}"
+            )
+        source = self.setting("policy", "shipped", "a baseline, a bundle's folder, or shipped")
+        policy = _shared_policy(source, run.scenario, (roster.kinds[name],))
+        rehearse(make_worker(name, run, 0, policy))
+        self.agent = make_worker(name, run, self.boot_id, policy)
+        self._readings = 0
+        self._barrier: Barrier | None = None
+
+        # Remapping sends all of these topics to the air, and then one publisher serves them.
+        topics = {peer: self.resolve_topic_name(f"{peer}/inbox") for peer in roster.peers(name)}
+        publishers = {one: self.create_publisher(msg.Frame, one, QOS) for one in {*topics.values()}}
+        self._outboxes = {peer: publishers[topic] for peer, topic in topics.items()}
+        self._outboxes[EMULATOR] = self._outboxes[GROUND]
+        self.create_subscription(msg.Frame, "~/inbox", self._on_frame, QOS)
+        for kind in READINGS:
+            if kind in self.agent.reads:
+                topic = f"~/{kind.__name__.lower()}"
+                self.create_subscription(getattr(msg, kind.__name__), topic, self._on_reading, QOS)
+        self._hello = None
+        if self.lock_step or self.get_parameter("use_sim_time").value:
+            steady = Clock(clock_type=ClockType.STEADY_TIME)  # /clock waits for the hellos
+            self._hello = self.create_timer(_HELLO_S, self._say_hello, clock=steady)
+        if not self.lock_step:
+            self.follow_clock()
+
+    def on_tick(self, tick: int) -> None:
+        self._send(self.agent.advance(tick))
+
+    def _say_hello(self) -> None:
+        """Until the emulator answers, which it does once it can reach every node."""
+        if self._outboxes[EMULATOR].get_subscription_count():
+            self._send([self.agent.to(EMULATOR, Ready(-1))])
+
+    def _on_frame(self, frame: Any) -> None:
+        for message in codec.unpack(frame):
+            if not isinstance(message, Barrier):
+                self.agent.receive(message)
+            elif message.tick >= 0:
+                self._barrier = message
+            elif self._hello:
+                self._hello.cancel()
+        self._pass_barrier()
+
+    def _on_reading(self, reading: Any) -> None:
+        self._readings += 1
+        self.agent.receive(codec.decode(reading))
+        self._pass_barrier()
+
+    def _pass_barrier(self) -> None:
+        """DDS keeps no order between topics, so a barrier says how many readings came before it."""
+        if self._barrier and self._readings >= self._barrier.readings:
+            tick, self._barrier = self._barrier.tick, None
+            self._send([*self.agent.advance(tick), self.agent.to(EMULATOR, Ready(tick))])
+
+    def _send(self, outgoing: Iterable[Message]) -> None:
+        frames: dict[Any, list[Message]] = defaultdict(list)
+        for message in outgoing:
+            address = message.stamp.recipient
+            names = self.run.roster.recipients(self.agent.name, address) or (address,)
+            for publisher in {self._outboxes[name] for name in names if name in self._outboxes}:
+                frames[publisher].append(message)
+        for publisher, contents in frames.items():
+            publisher.publish(codec.pack(contents))
