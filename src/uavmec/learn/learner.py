@@ -2,6 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
@@ -12,6 +13,7 @@ from uavmec.arrays import Floats
 from uavmec.learn.replay import Batch, Replay
 from uavmec.learn.settings import LearnerSettings
 from uavmec.policy.bundle import Role
+from uavmec.policy.inference import columns_of
 
 Network = TypeVar("Network", bound=nn.Module)
 _WARM_UP_BATCHES = 4
@@ -59,17 +61,23 @@ class Learner(ABC):
     """`progress` runs from 0 to 1 over the training budget."""
 
     role: Role
-    inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     choices: tuple[int, ...] | None = None
     converged = False
 
-    def __init__(self, settings: LearnerSettings, device: torch.device) -> None:
-        self.device = device
-        self.replay = Replay(settings.replay, device)
+    def __init__(
+        self,
+        settings: LearnerSettings,
+        device: torch.device,
+        fields: Sequence[str],
+        inputs: Sequence[str],
+        agents_per_transition: int = 1,
+    ) -> None:
+        self.settings, self.device, self.inputs = settings, device, tuple(inputs)
+        self.replay = Replay(max(settings.replay // agents_per_transition, 1), device)
+        self._columns = columns_of(inputs, fields)
         self.updates = 0
         self.statistics: dict[str, Tensor] = {}
-        self._common = settings
         self._updates_due = 0.0
 
     @abstractmethod
@@ -92,8 +100,8 @@ class Learner(ABC):
         """One supervised step towards a rule's actions, for a warm start."""
 
     def learn(self, world: Any, progress: float) -> None:
-        settings = self._common
-        enough = min(_WARM_UP_BATCHES * settings.batch, settings.replay)
+        settings = self.settings
+        enough = min(_WARM_UP_BATCHES * settings.batch, self.replay.capacity)
         if self.record(world) and len(self.replay) >= enough:
             self._updates_due += settings.updates_per_step
         while self._updates_due >= 1.0 and not self.converged:
@@ -102,7 +110,10 @@ class Learner(ABC):
             self.update(self.replay.sample(settings.batch), progress)
 
     def rate_fraction(self, progress: float) -> float:
-        return 1.0 - progress * (1.0 - self._common.final_rate_fraction)
+        return 1.0 - progress * (1.0 - self.settings.final_rate_fraction)
+
+    def inputs_of(self, fields: Floats) -> Floats:
+        return fields[..., self._columns]
 
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)

@@ -14,6 +14,8 @@ from uavmec.physics import layout
 from uavmec.scenario.schema import EdgeScenario
 from uavmec.worlds.access import AccessWorld
 
+_ACTOR_FEATURES = TerminalScaling.size
+_CRITIC_FEATURES = 3  # more, which follow the actor's
 _SATURATION_COST = 1e-3  # a saturated tanh has no gradient, and its scores tie
 
 
@@ -42,16 +44,17 @@ def orthogonalisation_loss(residuals: Tensor, form: str) -> tuple[Tensor, Tensor
 
 class Matd3(Learner):
     role = "terminal"
-    inputs = layout.TERMINAL_OBSERVATION
     outputs = layout.TERMINAL_ACTION
+    settings: Matd3Settings
 
     def __init__(self, scenario: EdgeScenario, settings: Matd3Settings, device: torch.device) -> None:
-        super().__init__(settings, device)
-        self.scenario, self.settings = scenario, settings
+        agents = scenario.terminals.count
+        super().__init__(settings, device, layout.TERMINAL_FIELDS, layout.TERMINAL_OBSERVATION, agents)
+        self.scenario = scenario
         self._scaling = TerminalScaling(scenario).to(device)
         features = self._scaling.size
         actor = perceptron([features, *settings.actor_layers, 2], settings.layer_norm)
-        critic = CRITICS[settings.critic](scenario, features, settings)
+        critic = CRITICS[settings.critic](scenario, features + _CRITIC_FEATURES, settings)
         self.actor = Trained(actor, settings.actor_rate, device)
         self.critic = Trained(critic, settings.critic_rate, device)
         self._taken: Batch = {}
@@ -64,7 +67,7 @@ class Matd3(Learner):
     def explore(self, world: AccessWorld, progress: float) -> Floats:
         """H48. The noise is not clipped: only ranks count, and clipping would make ties."""
         features, serving = self._state(world)
-        scores = torch.tanh(self.actor.online(features))
+        scores = torch.tanh(self.actor.online(features[..., :_ACTOR_FEATURES]))
         scores += self.settings.exploration_noise * torch.randn_like(scores)
         self._taken = {"features": features, "serving": serving, "scores": scores}
         return (0.5 + 0.5 * scores.double()).cpu().numpy()
@@ -85,18 +88,23 @@ class Matd3(Learner):
         settings, rate = self.settings, self.rate_fraction(progress)
         state = batch["features"], batch["serving"]
         residuals = self.targets(batch, progress) - self.critic.online(*state, batch["scores"])
+        # Values grow with the queues, so a few overloaded slots would drown out the rest.
+        longest = batch["features"][..., -1].amax(dim=-1, keepdim=True)
+        weights = (1.0 + (longest * (4.0 / settings.overload_ratio)).square()).rsqrt()
+        residuals = residuals * weights
         # The team's residual is H44. Each agent's own adds the paper's reward decomposition.
         team = residuals.mean(dim=-1)
-        own_weight = (1.0 - settings.team_weight) / residuals.shape[-1]
-        loss = 2.0 * (settings.team_weight * team.square().mean() + own_weight * residuals.square().mean())
+        own = residuals.square().mean() / residuals.shape[-1]
+        loss = 2.0 * torch.lerp(own, team.square().mean(), settings.team_weight)
         penalty, correlation = orthogonalisation_loss(team, settings.orthogonalisation)
         self.statistics |= {"critic_loss": loss.detach(), "residual_correlation": correlation}
         if settings.orthogonalisation != "off":
             loss = loss + settings.orthogonalisation_weight * penalty
         self.critic.descend(loss, rate)
         if self.updates % settings.policy_delay == 0:
-            logits = self.actor.online(batch["features"])
-            loss = -self.critic.online.actor_value(*state, torch.tanh(logits)).mean()  # H46
+            logits = self.actor.online(batch["features"][..., :_ACTOR_FEATURES])
+            values = self.critic.online.actor_value(*state, torch.tanh(logits))
+            loss = -(values * weights).mean()  # H46
             self.statistics["actor_loss"] = loss.detach()
             self.actor.descend(loss + _SATURATION_COST * logits.square().mean(), rate)
             self.actor.blend_target(settings.target_mix)
@@ -106,7 +114,7 @@ class Matd3(Learner):
     def targets(self, batch: Batch, progress: float) -> Tensor:
         """H42 and H43 for each agent. An episode's end is only a time limit, so it cuts nothing."""
         settings = self.settings
-        scores = torch.tanh(self.actor.target(batch["next_features"]))
+        scores = torch.tanh(self.actor.target(batch["next_features"][..., :_ACTOR_FEATURES]))
         noise = settings.target_noise * torch.randn_like(scores)
         scores += noise.clamp(-settings.target_noise_clip, settings.target_noise_clip)
         first, second = self.critic.target(batch["next_features"], batch["next_serving"], scores)
@@ -123,9 +131,13 @@ class Matd3(Learner):
         self.actor.blend_target(1.0)
 
     def _features(self, fields: Floats) -> Tensor:
-        features: Tensor = self._scaling(self.tensor(fields[..., : len(self.inputs)]))
+        features: Tensor = self._scaling(self.tensor(self.inputs_of(fields)))
         return features
 
     def _state(self, world: AccessWorld) -> tuple[Tensor, Tensor]:
+        """The critics also see what all servers hold of each terminal's work, which H39 leaves out."""
+        held = self.tensor(world.state.held_mb.sum(axis=1)) * self._scaling.per_mb
+        backlog = self.tensor(world.terminal_fields[..., layout.BACKLOG]) * self._scaling.per_mb
+        central = torch.stack([torch.log1p(4.0 * held) - 0.5, held / 2.0, backlog / 4.0], dim=-1)
         serving = torch.tensor(world.state.terminals["serving"], device=self.device)
-        return self._features(world.terminal_fields), serving
+        return torch.cat([self._features(world.terminal_fields), central], dim=-1), serving

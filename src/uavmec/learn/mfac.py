@@ -1,151 +1,127 @@
 """Mean-field actor-critic (Gu et al.), with one actor and one critic shared by the UAVs.
 
-Both see the neighbours' mean action, which is the last part of a UAV's fields.
+Both see the neighbours' mean action, which is the last part of a UAV's fields. The critic gives
+Q(o, a, ā) for every action at once, as a term for the move plus a term for the destination.
 """
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from uavmec.arrays import Floats, Ints
-from uavmec.learn.learner import Learner, Trained, perceptron
+from uavmec.learn.learner import Learner, Trained
+from uavmec.learn.move_network import Lookahead, MoveNetwork, View
 from uavmec.learn.replay import Batch
-from uavmec.learn.scaling import UavScaling
+from uavmec.learn.rewards import FleetRewards, SwarmRewards
 from uavmec.learn.settings import MfacSettings
 from uavmec.physics import layout
-from uavmec.policy.baselines import REFERENCE, baseline
 from uavmec.scenario import derived
 from uavmec.scenario.schema import FlyingScenario
-from uavmec.worlds.figures import edge_cost
 from uavmec.worlds.fleet import FleetWorld
 from uavmec.worlds.swarm import SwarmWorld
 
+_RULED_OUT = -30.0  # a logit
+_ACTOR_GAIN = 5.0  # logits are values over a small temperature
+
+
+def policy_logits(actor: nn.Module, view: View) -> tuple[Tensor, Tensor]:
+    moves, destinations = actor(view)
+    return _ACTOR_GAIN * moves + _RULED_OUT * view.ruled_out, _ACTOR_GAIN * destinations
+
+
+def boltzmann(values: Sequence[Tensor], ruled_out: Tensor, temperature: float) -> list[Tensor]:
+    """G14. Over the moves it is a heading's head followed by a distance's, given that heading."""
+    moves = (values[0] / temperature).masked_fill(ruled_out > 0.0, -torch.inf)
+    return [moves.softmax(dim=-1), (values[1] / temperature).softmax(dim=-1)]
+
+
+def mean_field_value(values: Sequence[Tensor], logits: Sequence[Tensor]) -> Tensor:
+    """v of G13: Q averaged over the policy."""
+    parts = [(value * logit.softmax(dim=-1)).sum(dim=-1) for value, logit in zip(values, logits, strict=True)]
+    return parts[0] + parts[1]
+
 
 class DeployedChoices(nn.Module):
-    def __init__(self, scaling: nn.Module, actor: nn.Module, sizes: tuple[int, ...]) -> None:
+    def __init__(self, lookahead: Lookahead, actor: nn.Module, distances: int) -> None:
         super().__init__()
-        self.scaling, self.actor, self.sizes = scaling, actor, sizes
-
-    def logits(self, fields: Tensor) -> list[Tensor]:
-        return list(self.actor(self.scaling(fields)).split(self.sizes, dim=-1))
+        self.lookahead, self.actor, self.distances = lookahead, actor, distances
 
     def forward(self, fields: Tensor) -> Tensor:
-        best = [head.argmax(dim=-1, keepdim=True) for head in self.logits(fields)]
-        return torch.cat(best, dim=-1).float()
-
-
-class MeanFieldCritic(nn.Module):
-    """Q(o, a, ā) of every action at once: a table over moves, plus a term for the destination."""
-
-    lengths: Tensor
-
-    def __init__(self, features: int, sizes: tuple[int, int, int], layers: tuple[int, ...]) -> None:
-        super().__init__()
-        headings, distances, _ = sizes
-        self.parts = [1, *sizes, headings * distances]
-        self.body = perceptron([features, *layers, sum(self.parts)])
-        self.register_buffer("lengths", torch.linspace(0.0, 1.0, distances))
-
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        value, heading, distance, destination, rest = self.body(features).split(self.parts, dim=-1)
-        # A heading matters in proportion to the distance flown along it.
-        directed = heading.unsqueeze(-1) + 0.3 * rest.unflatten(-1, self.parts[1:3])
-        return (value + distance).unsqueeze(1) + directed * self.lengths, destination
-
-
-def head_values(moves: Tensor, destinations: Tensor, heads: list[Tensor]) -> list[Tensor]:
-    """Each head's Q up to a constant, averaged over the other heads' probabilities.
-
-    Headings are compared given that the UAV moves. Otherwise one that stays learns no heading, and
-    one without a heading never gains by moving.
-    """
-    moving = heads[1][:, 1:] + 1e-3
-    moving = moving / moving.sum(dim=-1, keepdim=True)
-    by_heading = (moves[:, :, 1:] * moving.unsqueeze(1)).sum(dim=2)
-    return [by_heading, (moves * heads[0].unsqueeze(-1)).sum(dim=1), destinations]
-
-
-def state_value(moves: Tensor, destinations: Tensor, heads: list[Tensor]) -> Tensor:
-    """The mean-field value of G13: Q averaged over the policy."""
-    joint = heads[0].unsqueeze(-1) * heads[1].unsqueeze(1)
-    return (moves * joint).sum(dim=(1, 2)) + (destinations * heads[2]).sum(dim=-1)
+        moves, destinations = policy_logits(self.actor, self.lookahead(fields))
+        move = moves.argmax(dim=-1, keepdim=True).float()
+        heading = ((move + 0.5) / self.distances).floor()
+        destination = destinations.argmax(dim=-1, keepdim=True).float()
+        return torch.cat([heading, move - heading * self.distances, destination], dim=-1)
 
 
 class Mfac(Learner):
     role = "uav"
     outputs = layout.UAV_ACTION
     choices: tuple[int, int, int]
+    settings: MfacSettings
 
     def __init__(self, scenario: FlyingScenario, settings: MfacSettings, device: torch.device) -> None:
-        super().__init__(settings, device)
-        self.scenario, self.settings = scenario, settings
-        self.choices = layout.head_sizes(derived.airspace(scenario))
         fields = derived.uav_fields(scenario)
         hidden = (*layout.SURROUNDINGS, *layout.DEMAND) if settings.inputs == "gu" else ()
-        self.inputs = tuple(name for name in fields if name not in hidden)
-        self._columns = [fields.index(name) for name in self.inputs]
-        self._scaling = UavScaling(scenario, self.inputs).to(device)
-        features = self._scaling.size
-        actor = perceptron([features, *settings.actor_layers, sum(self.choices)])
-        critic = MeanFieldCritic(features, self.choices, settings.critic_layers)
+        super().__init__(settings, device, fields, [name for name in fields if name not in hidden])
+        self.choices = layout.head_sizes(derived.airspace(scenario))
+        self.lookahead = Lookahead(scenario, self.inputs).to(device)
+        actor = MoveNetwork(self.lookahead, self.choices, settings.actor_layers)
+        critic = MoveNetwork(self.lookahead, self.choices, settings.critic_layers)
         self.actor = Trained(actor, settings.actor_rate, device)
         self.critic = Trained(critic, settings.critic_rate, device)
-        self._teacher = baseline(REFERENCE[scenario.kind], scenario)
+        fleet = scenario.kind == "fleet"
+        self._rewards: Any = FleetRewards() if fleet else SwarmRewards(settings.approach_bonus)
         self._taken: Batch = {}
-        self._costs = np.zeros(0)
-        self._mean_reward: Tensor | None = None
+        self._typical_reward: Tensor | None = None
 
     def deployed(self) -> nn.Module:
-        return DeployedChoices(self._scaling, self.actor.target, self.choices)
+        return DeployedChoices(self.lookahead, self.actor.target, self.choices[1])
+
+    def temperature(self, progress: float) -> float:
+        """1/β of G14. It cools through the first half of the run."""
+        start, end = self.settings.temperature_start, self.settings.temperature_end
+        return float(start * (end / start) ** min(2.0 * progress, 1.0))
 
     @torch.no_grad()
     def explore(self, world: FleetWorld | SwarmWorld, progress: float) -> Ints | None:
-        """A draw from the actor, which is the Boltzmann policy, with a floor on every choice."""
+        """A draw from the actor, which learns the Boltzmann policy, with a floor on every choice."""
         if world.uav_fields is None:
             return None
-        features, floor = self._features(world.uav_fields), self.settings.random_actions
-        heads = self._heads(self.actor.online, features)
-        draws = [((1 - floor) * head + floor / head.shape[-1]).multinomial(1) for head in heads]
-        actions = torch.cat(draws, dim=-1)
-        self._taken = {"features": features, "actions": actions}
-        if self.settings.teacher_bonus:
-            self._taken["taught"] = torch.as_tensor(self._teacher.steer(world.uav_fields)).flatten(0, 1)
-        self._costs = np.zeros(world.uav_fields.shape[:2])
-        return actions.cpu().numpy().reshape(*self._costs.shape, 3)
+        fields, floor = self._rows(world.uav_fields), self.settings.random_actions
+        move, destination = (
+            ((1.0 - floor) * head.softmax(dim=-1) + floor / head.shape[-1]).multinomial(1)
+            for head in policy_logits(self.actor.online, self.lookahead(fields))
+        )
+        self._taken = {"fields": fields, "move": move, "destination": destination}
+        self._obeyed = self._rewards.begin(world)
+        self._earned = np.zeros(self._obeyed.shape)
+        actions = torch.cat([move // self.choices[1], move % self.choices[1], destination], dim=-1)
+        return actions.cpu().numpy().reshape(*self._obeyed.shape, 3)
 
     def record(self, world: FleetWorld | SwarmWorld) -> bool:
-        if isinstance(world, FleetWorld):
-            self._costs += world.state.terms["task_cost"]
-        else:
-            terms = world.state.terms
-            cost = edge_cost(world.scenario, terms["backlog_mb"], terms["energy_j"]).sum(axis=1)
-            self._costs += cost[:, None] / world.airspace.move_slots
-        if world.uav_fields is not None:
-            features = self._features(world.uav_fields)
-            self.replay.add(**self._taken, rewards=-self._costs.ravel(), next_features=features)
-        return world.uav_fields is not None
+        self._earned += self._rewards.of_slot(world)
+        if world.uav_fields is None:
+            return False
+        self._taken["rewards"] = self.tensor(self._earned.ravel())
+        self._taken["next_fields"] = self._rows(world.uav_fields)
+        obeyed = np.flatnonzero(self._obeyed)
+        self.replay.add(**{name: column[obeyed] for name, column in self._taken.items()})
+        return True
 
     def update(self, batch: Batch, progress: float) -> None:
         settings, rate = self.settings, self.rate_fraction(progress)
-        moves, destinations = self.critic.online(batch["features"])
-        heading, distance, destination = batch["actions"].T
-        rows = torch.arange(len(moves), device=self.device)
-        taken = moves[rows, heading, distance] + destinations[rows, destination]
-        critic_loss = (self.targets(batch) - taken).square().mean()  # G15
+        view = self.lookahead(batch["fields"])
+        moves, destinations = self.critic.online(view)
+        taken = moves.gather(1, batch["move"]) + destinations.gather(1, batch["destination"])
+        critic_loss = (self.targets(batch) - taken.squeeze(1)).square().mean()  # G15
         critic_gradient = self.critic.descend(critic_loss, rate)
-
-        logits = self.actor.online(batch["features"]).split(self.choices, dim=-1)
-        with torch.no_grad():
-            values = head_values(moves, destinations, [head.softmax(dim=-1) for head in logits])
-            if settings.teacher_bonus:
-                for head, taught in zip(values, batch["taught"].T, strict=True):
-                    head[rows, taught] += settings.teacher_bonus
-            cooling = (settings.temperature_end / settings.temperature_start) ** min(2 * progress, 1)
-            temperature = settings.temperature_start * cooling
-            boltzmann = [(head / temperature).softmax(dim=-1) for head in values]  # G14
-        actor_loss = self._cross_entropy(logits, boltzmann)
+        values = moves.detach(), destinations.detach()
+        actor_loss = self._loss(view, boltzmann(values, view.ruled_out, self.temperature(progress)))
         actor_gradient = self.actor.descend(actor_loss, rate)
-
         self.critic.blend_target(settings.target_mix)
         self.actor.blend_target(settings.target_mix)
         self.statistics = {"critic_loss": critic_loss.detach(), "actor_loss": actor_loss.detach()}
@@ -157,27 +133,23 @@ class Mfac(Learner):
     @torch.no_grad()
     def targets(self, batch: Batch) -> Tensor:
         """G16. An episode's end is only a time limit, so it cuts nothing."""
-        heads = self._heads(self.actor.target, batch["next_features"])
-        moves, destinations = self.critic.target(batch["next_features"])
-        if self._mean_reward is None:
-            self._mean_reward = batch["rewards"].median()
-        future = state_value(moves, destinations, heads)
-        return batch["rewards"] - self._mean_reward + self.settings.discount * future
+        view = self.lookahead(batch["next_fields"])
+        future = mean_field_value(self.critic.target(view), policy_logits(self.actor.target, view))
+        if self._typical_reward is None:  # a constant shift changes no policy, and keeps values small
+            self._typical_reward = batch["rewards"].quantile(0.9)
+        return batch["rewards"] - self._typical_reward + self.settings.discount * future
 
     def imitate(self, fields: Floats, actions: Ints) -> None:
-        logits = self.actor.online(self._features(fields)).split(self.choices, dim=-1)
-        taught = torch.as_tensor(actions.reshape(-1, 3).T, device=self.device)
-        self.actor.descend(self._cross_entropy(logits, list(taught)), 1.0)
+        heading, distance, destination = torch.as_tensor(actions, device=self.device).T
+        move = (heading * self.choices[1] + distance) * (distance > 0)
+        self.actor.descend(self._loss(self.lookahead(self._rows(fields)), [move, destination]), 1.0)
         self.actor.blend_target(1.0)
 
-    @staticmethod
-    def _cross_entropy(logits: list[Tensor], targets: list[Tensor]) -> Tensor:
-        pairs = zip(logits, targets, strict=True)
-        return torch.stack([nn.functional.cross_entropy(*pair) for pair in pairs]).sum()
+    def _loss(self, view: View, targets: list[Tensor]) -> Tensor:
+        """G17 over all actions at once, with the critic's Boltzmann weights in the place of Q."""
+        moves, destinations = policy_logits(self.actor.online, view)
+        cross_entropy = nn.functional.cross_entropy
+        return cross_entropy(moves, targets[0]) + cross_entropy(destinations, targets[1])
 
-    def _heads(self, actor: nn.Module, features: Tensor) -> list[Tensor]:
-        return [head.softmax(dim=-1) for head in actor(features).split(self.choices, dim=-1)]
-
-    def _features(self, fields: Floats) -> Tensor:
-        features: Tensor = self._scaling(self.tensor(fields[..., self._columns]).flatten(0, -2))
-        return features
+    def _rows(self, fields: Floats) -> Tensor:
+        return self.tensor(self.inputs_of(fields)).flatten(0, -2)

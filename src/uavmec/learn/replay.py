@@ -11,21 +11,21 @@ class Replay:
     """A ring of transitions, kept on the device that learns from them."""
 
     def __init__(self, capacity: int, device: torch.device) -> None:
-        self._capacity, self._device = capacity, device
+        self.capacity, self._device = capacity, device
         self._columns: Batch = {}
         self._written = 0
 
     def __len__(self) -> int:
-        return min(self._written, self._capacity)
+        return min(self._written, self.capacity)
 
     def add(self, **columns: Tensor | ArrayLike) -> None:
-        rows = {name: torch.as_tensor(value)[-self._capacity :] for name, value in columns.items()}
+        rows = {name: torch.as_tensor(value)[-self.capacity :] for name, value in columns.items()}
         count = len(next(iter(rows.values())))
-        places = torch.arange(self._written, self._written + count) % self._capacity
+        places = torch.arange(self._written, self._written + count) % self.capacity
         for name, values in rows.items():
             dtype = torch.float32 if values.is_floating_point() else values.dtype
             if name not in self._columns:
-                shape = (self._capacity, *values.shape[1:])
+                shape = (self.capacity, *values.shape[1:])
                 self._columns[name] = torch.empty(shape, dtype=dtype, device=self._device)
             self._columns[name][places] = values.to(self._device, dtype)
         self._written += count

@@ -4,10 +4,15 @@ import math
 
 import numpy as np
 
-from uavmec.arrays import Floats, Records
+from uavmec.arrays import Flags, Floats, Records
 from uavmec.learn.settings import Matd3Settings
 from uavmec.scenario.schema import EdgeScenario
 from uavmec.worlds.figures import edge_cost
+from uavmec.worlds.fleet import FleetWorld
+from uavmec.worlds.swarm import SwarmWorld
+
+_SHARE_SOFTNESS = 0.01
+_SHARE_ROUNDS = 40
 
 
 def terminal_rewards(scenario: EdgeScenario, settings: Matd3Settings, terms: Records) -> Floats:
@@ -27,6 +32,63 @@ def terminal_rewards(scenario: EdgeScenario, settings: Matd3Settings, terms: Rec
     compressed = -settings.compressed_cost_gain * np.tanh(np.log1p(size))  # H59
     rewards: Floats = objective + own_gain + compressed
     return rewards
+
+
+class FleetRewards:
+    """Each UAV's own cost of the step."""
+
+    def begin(self, world: FleetWorld) -> Flags:
+        """Called as the UAVs decide. Says whose decisions take effect."""
+        return np.ones(world.state.battery_j.shape, np.bool_)
+
+    def of_slot(self, world: FleetWorld) -> Floats:
+        rewards: Floats = -world.state.terms["task_cost"]
+        return rewards
+
+
+class SwarmRewards:
+    """The cost of each UAV's own share of the terminals, and a bonus for closing on their centre.
+
+    The team's cost is too noisy to learn flight from. The cost of the terminals that a UAV really
+    serves would reward it for flying away from them; an even share stays its own wherever it goes.
+    """
+
+    def __init__(self, approach_bonus: float) -> None:
+        self._approach_bonus = approach_bonus
+
+    def begin(self, world: SwarmWorld) -> Flags:
+        state = world.state
+        uavs_m, terminals_m = state.radios_m[:, 1:, :2], world.positions_m[..., :2]
+        self._shares = even_shares(uavs_m, terminals_m, state.admitting, world.scenario.area_m)
+        weights = self._shares * (state.terminals["backlog_mb"][:, None] + 1.0) + 1e-12
+        self._centres_m = weights @ terminals_m / weights.sum(axis=-1, keepdims=True)
+        self._range_m = self._ranges_m(world)
+        return state.admitting.copy()
+
+    def of_slot(self, world: SwarmWorld) -> Floats:
+        terms, airspace = world.state.terms, world.airspace
+        costs = edge_cost(world.scenario, terms["backlog_mb"], terms["energy_j"])
+        own_cost = np.einsum("eut,et->eu", self._shares, costs) / airspace.move_slots
+        before_m, self._range_m = self._range_m, self._ranges_m(world)
+        approach = (before_m - self._range_m) / airspace.max_move_m
+        rewards: Floats = self._approach_bonus * approach - own_cost
+        return rewards
+
+    def _ranges_m(self, world: SwarmWorld) -> Floats:
+        """From the air, so that the last few metres earn little."""
+        offsets_m = world.state.radios_m[:, 1:, :2] - self._centres_m
+        ranges_m: Floats = np.sqrt((offsets_m**2).sum(axis=-1) + world.airspace.height_m**2)
+        return ranges_m
+
+
+def even_shares(uavs_m: Floats, terminals_m: Floats, serving: Flags, side_m: float) -> Floats:
+    """Each terminal split among near UAVs so that all get as many (Sinkhorn's optimal transport)."""
+    squared = (((uavs_m[:, :, None] - terminals_m[:, None]) / side_m) ** 2).sum(axis=-1)
+    shares: Floats = np.exp(-squared / _SHARE_SOFTNESS) * serving[..., None]
+    for _ in range(_SHARE_ROUNDS):
+        shares /= shares.sum(axis=2, keepdims=True) + 1e-300
+        shares /= shares.sum(axis=1, keepdims=True) + 1e-300
+    return shares
 
 
 def penalty_weight(settings: Matd3Settings, progress: float) -> float:

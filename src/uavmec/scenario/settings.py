@@ -96,7 +96,8 @@ def validate(model: type[Model], settings: Mapping[str, Setting], source: str) -
     value, origin = settings[key]
     remedy = error["msg"].replace("Input should", "it must")
     if error["type"] in ("missing", "too_long", "too_short", "tuple_type"):
-        remedy = "it must be a pair like [100, 200], or a list of pairs where the name is plural"
+        example = "[[100, 200], [300, 200]]" if key.endswith("positions_m") else "[100, 200]"
+        remedy = f"it must be a list such as {example}"
     raise UserError(f"{origin}: {key} is {_shown(value)}; {remedy}")
 
 

@@ -1,0 +1,173 @@
+"""The training loop: it runs the learners, validates, and keeps the best policy."""
+
+import copy
+import math
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from uavmec import __version__
+from uavmec.errors import RunError, UserError
+from uavmec.learn.export import export_actor
+from uavmec.learn.settings import Settings
+from uavmec.learn.trainee import Trainee, sample_fields, torch_actor
+from uavmec.policy.actors import Policy
+from uavmec.policy.baselines import REFERENCE, baseline
+from uavmec.policy.bundle import write_bundle
+from uavmec.policy.loading import roles_of
+from uavmec.scenario.schema import Scenario
+from uavmec.worlds.evaluation import evaluate, make_world
+
+# Training episodes start at 2^40. Both are far from those that `simulate` runs under any seed.
+_FIRST_VALIDATION_EPISODE = 2**41
+_MAX_VALIDATION_SHARE = 0.2  # of a time budget
+_SAVE_EVERY_S = 60.0
+_WIDE_LAYER = 256  # up to this, a second thread costs more than it gives
+
+
+@dataclass(frozen=True)
+class Budget:
+    seconds: float = math.inf
+    steps: float = math.inf
+
+
+@dataclass(frozen=True)
+class Job:
+    scenario: Scenario
+    settings: Settings
+    seed: int
+    budget: Budget
+    device: str = "auto"
+    command: str = ""
+
+
+def train(job: Job, out: Path, show: Callable[[str], None] = print) -> dict[str, Any]:
+    """Write the best policy to `out`, also after Ctrl-C, and return the record of the run."""
+    training = _Training(job, out, show)
+    try:
+        training.run()
+    except KeyboardInterrupt:
+        training.record["stopped_by"] = "interrupt"
+    training.save()
+    return training.record
+
+
+def _pick_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise UserError("--device cuda: torch sees no GPU here; use --device cpu")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def _check_writable(out: Path) -> None:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out).close()
+    except OSError as error:
+        raise UserError(f"{out} cannot be written: {error.strerror}; choose another --out") from None
+
+
+class _Training:
+    def __init__(self, job: Job, out: Path, show: Callable[[str], None]) -> None:
+        self._job, self._out, self._show = job, out, show
+        scenario, settings, device = job.scenario, job.settings, _pick_device(job.device)
+        self._world = make_world(scenario)
+        _check_writable(out)
+        torch.manual_seed(job.seed)
+        self._trainees = [
+            Trainee(role, scenario, settings, job.seed, device) for role in roles_of(scenario)
+        ]
+        learners = [trainee.learner for trainee in self._trainees]
+        if max(max(*one.settings.actor_layers, *one.settings.critic_layers) for one in learners) <= _WIDE_LAYER:
+            torch.set_num_threads(1)
+        self._policy = Policy(**{one.role: torch_actor(one) for one in learners})
+        reference = baseline(REFERENCE[scenario.kind], scenario)
+        self._samples = sample_fields(self._world, reference, job.seed)
+        self.record: dict[str, Any] = {
+            "command": job.command,
+            "uavmec": __version__,
+            "seed": job.seed,
+            "device": device.type,
+            "baseline": REFERENCE[scenario.kind],
+            "baseline_cost": self._cost(reference),
+            "untrained_cost": self._cost(self._policy),
+            "stopped_by": "budget",
+            "steps": 0,
+        }
+        self._keep(self.record["untrained_cost"])
+        show(
+            f"training on {device.type}. Validation cost: {self.record['baseline']} "
+            f"{self.record['baseline_cost']:.4f}, untrained {self.record['untrained_cost']:.4f}"
+        )
+        for trainee in self._trainees:
+            if trainee.learner.settings.warm_start:
+                trainee.warm_start(self._samples[trainee.learner.role], reference)
+                self._validate("warm start")
+
+    def run(self) -> None:
+        budget, record = self._job.budget, self.record
+        validations = min(self._job.settings.validations, budget.steps / 100.0)
+        started_s = saved_s = time.monotonic()
+        progress, validated, validating_s = 0.0, 0, 0.0
+        while progress < 1.0:
+            for trainee in self._trainees:
+                trainee.step(self._policy, progress)
+            record["steps"] += 1
+            now_s = time.monotonic()
+            record["seconds"] = round(now_s - started_s, 1)
+            progress = min(max((now_s - started_s) / budget.seconds, record["steps"] / budget.steps), 1.0)
+            if all(trainee.learner.converged for trainee in self._trainees):
+                progress, record["stopped_by"] = 1.0, "gradients"
+            affordable = validating_s <= _MAX_VALIDATION_SHARE * (now_s - started_s)
+            due = int(progress * validations) > validated and (affordable or budget.seconds == math.inf)
+            if due or progress == 1.0:
+                validated = int(progress * validations)
+                improved = self._validate(f"{progress:4.0%} {now_s - started_s:5.0f} s")
+                if improved and progress < 1.0 and now_s > saved_s + _SAVE_EVERY_S:
+                    self.save()
+                    saved_s = now_s
+                validating_s += time.monotonic() - now_s
+
+    def save(self) -> None:
+        graphs = {}
+        for trainee, actor in zip(self._trainees, self._best, strict=True):
+            learner = trainee.learner
+            rows = learner.inputs_of(self._samples[learner.role])
+            names = learner.inputs, learner.outputs, learner.choices
+            graphs[learner.role] = export_actor(actor, *names, rows)
+        scenario, settings = self._job.scenario, self._job.settings
+        record = self.record | {"settings": settings.model_dump(mode="json")}
+        write_bundle(self._out, graphs, scenario.model_dump(mode="json"), record)
+
+    def _cost(self, policy: Policy) -> float:
+        first, job = _FIRST_VALIDATION_EPISODE, self._job
+        episodes = range(first, first + job.settings.validation_episodes)
+        slots = job.scenario.episode_slots
+        return float(evaluate(self._world, policy, job.seed, episodes, slots, delays=False)["cost"])
+
+    def _keep(self, cost: float) -> None:
+        self._best = [copy.deepcopy(trainee.learner.deployed()) for trainee in self._trainees]
+        self.record |= {"cost": cost, "best_step": self.record["steps"]}
+
+    def _validate(self, when: str) -> bool:
+        statistics = {
+            f"{learner.role} {name}": float(value)
+            for learner in (trainee.learner for trainee in self._trainees)
+            for name, value in {"updates": learner.updates, **learner.statistics}.items()
+        }
+        if not np.isfinite(list(statistics.values())).all():
+            self.save()
+            raise RunError(f"training diverged; {self._out} has the best policy before. Lower the rates")
+        cost = self._cost(self._policy)
+        improved: bool = cost < self.record["cost"]
+        if improved:
+            self._keep(cost)
+        self.record["statistics"] = statistics
+        details = ", ".join(f"{name} {value:.{6 if 'updates' in name else 3}g}" for name, value in statistics.items())
+        self._show(f"{when}  cost {cost:.4f} (best {self.record['cost']:.4f})  {details}")
+        return improved
