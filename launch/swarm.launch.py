@@ -28,7 +28,9 @@ def start_swarm(context: LaunchContext) -> list[object]:
     given = context.launch_configurations
     if given["record"]:
         raise UserError("record is not supported; run `ros2 bag record --all` beside the swarm")
-    words = [f"--{name}={given[name]}" for name in ("policy", "slots", "seed", "speed") if given[name]]
+    words = [
+        f"--{name}={given[name]}" for name in ("policy", "slots", "seed", "speed") if given[name]
+    ]
     words += [f"--set={pair}" for pair in shlex.split(given["set"])]
     words += ["--json"] if given["json"].lower() == "true" else []
     return launch_actions(describe(options_from([*words, "--", given["scenario"]])))

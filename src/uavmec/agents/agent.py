@@ -40,7 +40,7 @@ class Agent(ABC):
             self.refused_messages += 1
 
     def advance(self, tick: int) -> list[Message]:
-        """Run every phase up to `tick`. A node that starts after the epoch joins the current slot."""
+        """Run every phase up to `tick`. A node that starts late joins the current slot."""
         if self._next_tick is None:
             self._next_tick = max(tick - tick % PHASES, 0)
         if self.run.slots:

@@ -63,7 +63,12 @@ class FleetUav(Worker):
         pilot.observe(self._battery_j, self._task)
         pilot.decide()
         shortened = tasks.plan_affordable_move(
-            self._fleet, pilot.airspace, pilot.position_m, self._battery_j, pilot.action, pilot.intent
+            self._fleet,
+            pilot.airspace,
+            pilot.position_m,
+            self._battery_j,
+            pilot.action,
+            pilot.intent,
         )
         terms.shortened_moves = float(shortened)
         return pilot.declare_intent()
@@ -75,8 +80,12 @@ class FleetUav(Worker):
         )
         self._flight = delay_s, energy_j
         east_m, north_m, _ = pilot.position_m.tolist()
-        station = station_for(pilot.backhaul, pilot.stations_m, int(pilot.action[2]), east_m, north_m)
-        self._station = tasks.affordable_station(self._fleet, station, self._task[1], self._battery_j)
+        station = station_for(
+            pilot.backhaul, pilot.stations_m, int(pilot.action[2]), east_m, north_m
+        )
+        self._station = tasks.affordable_station(
+            self._fleet, station, self._task[1], self._battery_j
+        )
         yield pilot.beacon()
         if self._station != NO_STATION and self._task[0] > 0.0:
             yield self.to(self.run.roster.stations[self._station], Request())

@@ -76,7 +76,8 @@ class GroundController(Agent):
             **summarise(self.run.scenario, totals, slots, held_mb, self._tasks.by_delay),
             "policy_versions": {kind: sorted(names) for kind, names in versions.items()},
             "late_messages": sum(report.late_messages for report in reports),
-            "refused_messages": sum(report.refused_messages for report in (*reports, self)),
+            "refused_messages": self.refused_messages
+            + sum(one.refused_messages for one in reports),
             "silent_nodes": [
                 name
                 for name in roster.workers

@@ -37,10 +37,13 @@ class LocalSwarm:
         for _ in range(count * PHASES):
             for reading in self.emulator.advance(self.tick):
                 self._due[self.tick].append((reading.stamp.recipient, reading))
-            sent = [message for agent in self.agents.values() for message in agent.advance(self.tick)]
-            for name, message in (one for message in sent for one in self.emulator.carry(message)):
-                for delay in self.air(name, message):
-                    self._due[self.tick + delay].append((name, message))
+            sent = [
+                message for agent in self.agents.values() for message in agent.advance(self.tick)
+            ]
+            for message in sent:
+                for name, copy in self.emulator.carry(message):
+                    for delay in self.air(name, copy):
+                        self._due[self.tick + delay].append((name, copy))
             for name, message in self._due.pop(self.tick, ()):
                 if name in self.agents:
                     self.agents[name].receive(message)

@@ -40,7 +40,9 @@ class Pilot:
         for beacon in self._uav.take(Beacon):
             other = number_of(beacon.stamp.sender)
             if other != self._number and beacon.stamp.slot >= self._heard_slot[other]:
-                known = all(0 <= index < size for index, size in zip(beacon.action, sizes, strict=True))
+                known = all(
+                    0 <= index < size for index, size in zip(beacon.action, sizes, strict=True)
+                )
                 self._actions[other] = beacon.action if known else NO_ACTION
                 self._positions_m[other] = beacon.position_m
                 self._heard_slot[other] = beacon.stamp.slot
@@ -68,7 +70,9 @@ class Pilot:
             move = told.heading_rad, told.distance_m, told.may_detour
             self._intents[other] = told.east_m, told.north_m, *move
         uav = self._uav
-        offsets_m, shortened = resolve_moves(self.airspace, self._intents, uav.run.episode, uav.slot)
+        offsets_m, shortened = resolve_moves(
+            self.airspace, self._intents, uav.run.episode, uav.slot
+        )
         terms = uav.report.terms
         terms.shortened_moves = max(terms.shortened_moves, float(shortened[self._number]))
         offset_m: Floats = offsets_m[self._number]
@@ -76,5 +80,8 @@ class Pilot:
 
     def beacon(self) -> Beacon:
         report = self._uav.report
-        report.policy_version, report.position_m = self.policy.version("uav"), self.position_m.tolist()
+        report.policy_version, report.position_m = (
+            self.policy.version("uav"),
+            self.position_m.tolist(),
+        )
         return self._uav.to(ALL_UAVS, Beacon(self.position_m.tolist(), self.action.tolist()))

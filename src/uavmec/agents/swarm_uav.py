@@ -53,7 +53,12 @@ class SwarmUav(HoveringUav):
     def fly(self) -> None:
         terms, held_mb = self.report.terms, total(self.queues.held_mb)
         terms.propulsion_j = sortie.fly_slot(
-            self.pilot.airspace, self._airframe, self._sortie, self.position_m, terms.energy_j, held_mb
+            self.pilot.airspace,
+            self._airframe,
+            self._sortie,
+            self.position_m,
+            terms.energy_j,
+            held_mb,
         )
 
     def announce(self) -> Iterator[Message]:
@@ -81,4 +86,6 @@ class SwarmUav(HoveringUav):
         self.report.terms.energy_j += j_per_mb * total(sent_mb)
         for owner in np.flatnonzero(sent_mb).tolist():
             mb = float(sent_mb[owner])
-            yield self.ship(self.run.roster.stations[station], owner, mb, self.queues.take(owner, mb))
+            yield self.ship(
+                self.run.roster.stations[station], owner, mb, self.queues.take(owner, mb)
+            )

@@ -49,7 +49,10 @@ class Worker(Agent):
             if work.transfer >= oldest and work.transfer not in seen:
                 fresh.append(work)
             oldest = max(oldest, work.oldest_open)
-            self._accepted[sender] = oldest, {old for old in (*seen, work.transfer) if old >= oldest}
+            self._accepted[sender] = (
+                oldest,
+                {old for old in (*seen, work.transfer) if old >= oldest},
+            )
             acks.append(self.to(work.stamp.sender, Ack(work.transfer)))
         return fresh, acks
 

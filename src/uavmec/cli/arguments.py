@@ -28,7 +28,9 @@ class Parser(argparse.ArgumentParser):
 def whole_number(low: int, high: int = MAX_COUNT) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not (text.isdecimal() and len(text) < 30 and low <= int(text) <= high):
-            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {low} to {high:,}")
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not a whole number from {low} to {high:,}"
+            )
         return int(text)
 
     return parse

@@ -19,7 +19,9 @@ def main(words: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in COMMANDS.items():
         text = module.__doc__
-        module.declare(commands.add_parser(name, help=text, description=text, example=module.EXAMPLE))
+        module.declare(
+            commands.add_parser(name, help=text, description=text, example=module.EXAMPLE)
+        )
     notes = logging.StreamHandler()
     notes.setFormatter(logging.Formatter("note: %(message)s"))
     log = logging.getLogger("uavmec")

@@ -61,7 +61,13 @@ def run(arguments: argparse.Namespace) -> int:
 
     minutes = arguments.minutes or _DEFAULT_MINUTES[scenario.kind]
     budget = Budget(steps=arguments.steps) if arguments.steps else Budget(seconds=60.0 * minutes)
-    command = ["uavmec", "train", arguments.scenario, f"--algo={algorithm}", f"--seed={arguments.seed}"]
+    command = [
+        "uavmec",
+        "train",
+        arguments.scenario,
+        f"--algo={algorithm}",
+        f"--seed={arguments.seed}",
+    ]
     command += [f"--steps={arguments.steps}" if arguments.steps else f"--minutes={minutes:g}"]
     command += [f"--set={pair}" for pair in arguments.overrides]
     command += [f"--learn={pair}" for pair in arguments.learn]
@@ -85,7 +91,9 @@ def _check_out(out: Path, overwrite: bool) -> None:
 
     if (out / MANIFEST).exists():
         if not overwrite:
-            raise UserError(f"{out} holds a bundle already; choose another --out, or --overwrite it")
+            raise UserError(
+                f"{out} holds a bundle already; choose another --out, or --overwrite it"
+            )
         read_manifest(out)  # some other program's manifest is not ours to replace
     elif out.exists() and not out.is_dir():
         raise UserError(f"--out {out} is a file; give a folder")

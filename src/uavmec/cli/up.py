@@ -23,7 +23,9 @@ _SPEEDS = (0.001, 1000.0)
 def _speed(text: str) -> float:
     speed = math.inf if text == "max" else positive_number(text)
     if text != "max" and not _SPEEDS[0] <= speed <= _SPEEDS[1]:
-        raise argparse.ArgumentTypeError(f"{text} is not max, or from {_SPEEDS[0]} to {_SPEEDS[1]:g}")
+        raise argparse.ArgumentTypeError(
+            f"{text} is not max, or from {_SPEEDS[0]} to {_SPEEDS[1]:g}"
+        )
     return speed
 
 

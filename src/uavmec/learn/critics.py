@@ -1,4 +1,4 @@
-"""Centralised twin critics for terminals. Each gives one value per agent; the team's is their mean."""
+"""Centralised twin critics for terminals. Each values every agent; the team has the mean."""
 
 from itertools import pairwise
 
@@ -51,7 +51,7 @@ class RankedCritic(nn.Module):
     """One small network shared by the agents, with top-K built in.
 
     Scores matter only through the admissions that they cause. So the network values each outcome
-    for each agent, seeing the agent, its UAV's other bidders and everyone; the ranks pick the outcome.
+    for each agent, seeing the agent, its UAV's other bidders and everyone. The ranks pick one.
     """
 
     def __init__(self, scenario: EdgeScenario, features: int, settings: Matd3Settings) -> None:
@@ -66,14 +66,14 @@ class RankedCritic(nn.Module):
 
     def forward(self, features: Tensor, serving: Tensor, scores: Tensor) -> Tensor:
         with torch.no_grad():
-            outcomes = self._outcomes(serving, scores, soft=False)
+            outcomes = self.outcomes(serving, scores, soft=False)
         return (self._worths(features, serving) * outcomes).sum(dim=-1)
 
     def actor_value(self, features: Tensor, serving: Tensor, scores: Tensor) -> Tensor:
         """The first twin's values, with the ranks smoothed so that they have a gradient."""
         with torch.no_grad():
             worths = self._worths(features, serving)[0]
-        return (worths * self._outcomes(serving, scores, soft=True)).sum(dim=-1)
+        return (worths * self.outcomes(serving, scores, soft=True)).sum(dim=-1)
 
     def _members(self, serving: Tensor) -> Tensor:
         return serving.unsqueeze(1) == torch.arange(self.uavs, device=serving.device).view(1, -1, 1)
@@ -87,7 +87,9 @@ class RankedCritic(nn.Module):
         worths: Tensor = self.body(rows).unflatten(1, serving.shape)
         return worths
 
-    def _outcomes(self, serving: Tensor, scores: Tensor, soft: bool) -> Tensor:
+    def outcomes(self, serving: Tensor, scores: Tensor, soft: bool) -> Tensor:
+        """By agent: 1, then how far it is admitted by its UAV, by the BS, and in both lists."""
+
         def wins(margin: Tensor) -> Tensor:
             return torch.sigmoid(margin / self.softness) if soft else (margin > 0.0).float()
 
@@ -99,7 +101,9 @@ class RankedCritic(nn.Module):
         at_bs = wins(_margins(bs_scores, torch.ones_like(uav_margin > 0.0), self.bs_admissions))
         in_both = at_uav * at_bs
         if not self.dual_link:
-            at_bs = (1.0 - at_uav) * wins(_margins(bs_scores, uav_margin <= 0.0, self.bs_admissions))
+            at_bs = (1.0 - at_uav) * wins(
+                _margins(bs_scores, uav_margin <= 0.0, self.bs_admissions)
+            )
         return torch.cat([torch.ones_like(at_uav), at_uav, at_bs, in_both], dim=1).mT
 
 
@@ -114,4 +118,7 @@ def _margins(scores: Tensor, competing: Tensor, admissions: int) -> Tensor:
     return scores - torch.where(competing & (scores >= last_in), first_out, last_in)
 
 
-CRITICS: dict[str, type[JointCritic | RankedCritic]] = {"joint": JointCritic, "ranked": RankedCritic}
+CRITICS: dict[str, type[JointCritic | RankedCritic]] = {
+    "joint": JointCritic,
+    "ranked": RankedCritic,
+}

@@ -3,6 +3,7 @@
 import copy
 import logging
 import warnings
+from typing import Any
 
 import numpy as np
 import onnx
@@ -60,7 +61,7 @@ def _serialised(actor: nn.Module, example: torch.Tensor) -> bytes:
     finally:
         logging.disable(disabled)
     assert program is not None
-    model = program.model_proto
+    model: Any = program.model_proto
     graph = model.graph
     # The exporter's notes hold stack traces, and so the paths of the machine that trained.
     for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):

@@ -43,7 +43,7 @@ class Trained(Generic[Network]):
     def descend(self, loss: Tensor, rate_fraction: float) -> Tensor:
         """One step. Returns the gradient's norm before clipping."""
         gradients = list(torch.autograd.grad(loss, self._weights))
-        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+        norm: Tensor = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
         torch._foreach_mul_(gradients, (10.0 / (norm + 1e-6)).clamp(max=1.0))
         for weight, gradient in zip(self._weights, gradients, strict=True):
             weight.grad = gradient.contiguous()

@@ -47,9 +47,13 @@ class Matd3(Learner):
     outputs = layout.TERMINAL_ACTION
     settings: Matd3Settings
 
-    def __init__(self, scenario: EdgeScenario, settings: Matd3Settings, device: torch.device) -> None:
+    def __init__(
+        self, scenario: EdgeScenario, settings: Matd3Settings, device: torch.device
+    ) -> None:
         agents = scenario.terminals.count
-        super().__init__(settings, device, layout.TERMINAL_FIELDS, layout.TERMINAL_OBSERVATION, agents)
+        super().__init__(
+            settings, device, layout.TERMINAL_FIELDS, layout.TERMINAL_OBSERVATION, agents
+        )
         self.scenario = scenario
         self._scaling = TerminalScaling(scenario).to(device)
         features = self._scaling.size
@@ -135,7 +139,7 @@ class Matd3(Learner):
         return features
 
     def _state(self, world: AccessWorld) -> tuple[Tensor, Tensor]:
-        """The critics also see what all servers hold of each terminal's work, which H39 leaves out."""
+        """Beyond H39, the critics see what all the servers hold of each terminal's work."""
         held = self.tensor(world.state.held_mb.sum(axis=1)) * self._scaling.per_mb
         backlog = self.tensor(world.terminal_fields[..., layout.BACKLOG]) * self._scaling.per_mb
         central = torch.stack([torch.log1p(4.0 * held) - 0.5, held / 2.0, backlog / 4.0], dim=-1)

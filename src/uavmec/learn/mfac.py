@@ -40,7 +40,10 @@ def boltzmann(values: Sequence[Tensor], ruled_out: Tensor, temperature: float) -
 
 def mean_field_value(values: Sequence[Tensor], logits: Sequence[Tensor]) -> Tensor:
     """v of G13: Q averaged over the policy."""
-    parts = [(value * logit.softmax(dim=-1)).sum(dim=-1) for value, logit in zip(values, logits, strict=True)]
+    parts = [
+        (value * logit.softmax(dim=-1)).sum(dim=-1)
+        for value, logit in zip(values, logits, strict=True)
+    ]
     return parts[0] + parts[1]
 
 
@@ -63,7 +66,9 @@ class Mfac(Learner):
     choices: tuple[int, int, int]
     settings: MfacSettings
 
-    def __init__(self, scenario: FlyingScenario, settings: MfacSettings, device: torch.device) -> None:
+    def __init__(
+        self, scenario: FlyingScenario, settings: MfacSettings, device: torch.device
+    ) -> None:
         fields = derived.uav_fields(scenario)
         hidden = (*layout.SURROUNDINGS, *layout.DEMAND) if settings.inputs == "gu" else ()
         super().__init__(settings, device, fields, [name for name in fields if name not in hidden])
@@ -88,7 +93,7 @@ class Mfac(Learner):
 
     @torch.no_grad()
     def explore(self, world: FleetWorld | SwarmWorld, progress: float) -> Ints | None:
-        """A draw from the actor, which learns the Boltzmann policy, with a floor on every choice."""
+        """A draw from the actor's Boltzmann policy, with a floor on every choice."""
         if world.uav_fields is None:
             return None
         fields, floor = self._rows(world.uav_fields), self.settings.random_actions
@@ -135,7 +140,9 @@ class Mfac(Learner):
         """G16. An episode's end is only a time limit, so it cuts nothing."""
         view = self.lookahead(batch["next_fields"])
         future = mean_field_value(self.critic.target(view), policy_logits(self.actor.target, view))
-        if self._typical_reward is None:  # a constant shift changes no policy, and keeps values small
+        if (
+            self._typical_reward is None
+        ):  # a constant shift changes no policy, and keeps values small
             self._typical_reward = batch["rewards"].quantile(0.9)
         return batch["rewards"] - self._typical_reward + self.settings.discount * future
 

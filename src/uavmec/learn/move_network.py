@@ -50,7 +50,9 @@ class Lookahead(nn.Module):
         self.register_buffer("directions", torch.stack([angles.cos(), angles.sin()]))
         self.register_buffer("repeats", ((lengths == 0.0) & (angles > 0.0)).float())
         self.sees_around = "gbs_range_m" in inputs
-        self.goals = [inputs.index(name) for name in ("demand_east_m", "longest_east_m") if name in inputs]
+        self.goals = [
+            inputs.index(name) for name in ("demand_east_m", "longest_east_m") if name in inputs
+        ]
         self.effect_count = 2 + (3 + len(self.goals) if self.sees_around else 0)
 
     def forward(self, fields: Tensor) -> View:
@@ -64,9 +66,12 @@ class Lookahead(nn.Module):
                 (then <= self.reach**2).float() - (now <= self.reach**2).float(),
                 self._approach(now.clamp(min=self.reach**2), then.clamp(min=self.reach**2)),
             ]
-            for now, then in ((now, then), *(self._squared_ranges(self._offset(fields, column)) for column in self.goals)):
-                effects.append(self._approach(now + self.height**2, then + self.height**2))
-            ruled_out = torch.maximum(ruled_out, self._blocked(self._offset(fields, layout.NEIGHBOUR_EAST)))
+            goals = [self._squared_ranges(self._offset(fields, column)) for column in self.goals]
+            for before, after in ((now, then), *goals):
+                effects.append(self._approach(before + self.height**2, after + self.height**2))
+            ruled_out = torch.maximum(
+                ruled_out, self._blocked(self._offset(fields, layout.NEIGHBOUR_EAST))
+            )
         return View(self.scaling(fields), torch.stack(effects, dim=1), ruled_out)
 
     def _offset(self, fields: Tensor, column: int) -> Tensor:

@@ -82,7 +82,7 @@ class SwarmRewards:
 
 
 def even_shares(uavs_m: Floats, terminals_m: Floats, serving: Flags, side_m: float) -> Floats:
-    """Each terminal split among near UAVs so that all get as many (Sinkhorn's optimal transport)."""
+    """Each terminal split among near UAVs so that all get as many, by Sinkhorn's iteration."""
     squared = (((uavs_m[:, :, None] - terminals_m[:, None]) / side_m) ** 2).sum(axis=-1)
     shares: Floats = np.exp(-squared / _SHARE_SOFTNESS) * serving[..., None]
     for _ in range(_SHARE_ROUNDS):

@@ -140,14 +140,18 @@ _DEFAULTS_OF_KIND: dict[str, dict[str, Any]] = {
 }
 
 
-def load_settings(kind: str, algorithm: str | None, pairs: Iterable[str] = ()) -> tuple[str, Settings]:
-    """The algorithm's full name and the settings. In `swarm`, a `+` joins one name for each kind."""
+def load_settings(
+    kind: str, algorithm: str | None, pairs: Iterable[str] = ()
+) -> tuple[str, Settings]:
+    """The algorithm's full name and the settings. In `swarm`, `+` joins a name for each kind."""
     learners = _LEARNERS_OF_KIND[kind]
     chosen = {learner: next(iter(ALGORITHMS[learner])) for learner in learners}
     owners = {name: learner for learner in learners for name in ALGORITHMS[learner]}
     for name in algorithm.split("+") if algorithm else ():
         if name not in owners:
-            raise UserError(f"--algo {name} does not train {kind}; choose from: {', '.join(owners)}")
+            raise UserError(
+                f"--algo {name} does not train {kind}; choose from: {', '.join(owners)}"
+            )
         chosen[owners[name]] = name
     values = {key: one.value for key, one in flatten(Settings().model_dump(), "", None)}
     values |= _DEFAULTS_OF_KIND[kind]

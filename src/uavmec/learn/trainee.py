@@ -55,7 +55,9 @@ class Trainee:
 
     def warm_start(self, fields: Floats, teacher: Policy) -> None:
         """Fit the actor to a rule (line 3 of Huo's algorithm)."""
-        actions = teacher.score(fields) if self.learner.role == "terminal" else teacher.steer(fields)
+        actions = (
+            teacher.score(fields) if self.learner.role == "terminal" else teacher.steer(fields)
+        )
         for _ in range(_WARM_START_UPDATES):
             rows = self._random.integers(len(fields), size=_WARM_START_BATCH)
             self.learner.imitate(fields[rows], actions[rows])
@@ -91,7 +93,9 @@ def sample_fields(world: World, policy: Policy, seed: int) -> dict[Role, Floats]
     random, slots = np.random.default_rng(seed), min(world.scenario.episode_slots, _SAMPLE_SLOTS)
     world.reset(seed, range(_FIRST_EPISODE, _FIRST_EPISODE + _SAMPLE_EPISODES))
     for _ in range(slots):
-        for rows, fields in zip(seen.values(), (world.terminal_fields, world.uav_fields), strict=True):
+        for rows, fields in zip(
+            seen.values(), (world.terminal_fields, world.uav_fields), strict=True
+        ):
             if fields is not None:
                 flat = fields.reshape(-1, fields.shape[-1])
                 rows.append(random.permutation(flat)[: _SAMPLE_ROWS // slots])

@@ -69,7 +69,9 @@ def _check_writable(out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
     except OSError as error:
-        raise UserError(f"{out} cannot be written: {error.strerror}; choose another --out") from None
+        raise UserError(
+            f"{out} cannot be written: {error.strerror}; choose another --out"
+        ) from None
 
 
 class _Training:
@@ -83,7 +85,10 @@ class _Training:
             Trainee(role, scenario, settings, job.seed, device) for role in roles_of(scenario)
         ]
         learners = [trainee.learner for trainee in self._trainees]
-        if max(max(*one.settings.actor_layers, *one.settings.critic_layers) for one in learners) <= _WIDE_LAYER:
+        if (
+            max(max(*one.settings.actor_layers, *one.settings.critic_layers) for one in learners)
+            <= _WIDE_LAYER
+        ):
             torch.set_num_threads(1)
         self._policy = Policy(**{one.role: torch_actor(one) for one in learners})
         reference = baseline(REFERENCE[scenario.kind], scenario)
@@ -120,11 +125,15 @@ class _Training:
             record["steps"] += 1
             now_s = time.monotonic()
             record["seconds"] = round(now_s - started_s, 1)
-            progress = min(max((now_s - started_s) / budget.seconds, record["steps"] / budget.steps), 1.0)
+            progress = min(
+                max((now_s - started_s) / budget.seconds, record["steps"] / budget.steps), 1.0
+            )
             if all(trainee.learner.converged for trainee in self._trainees):
                 progress, record["stopped_by"] = 1.0, "gradients"
             affordable = validating_s <= _MAX_VALIDATION_SHARE * (now_s - started_s)
-            due = int(progress * validations) > validated and (affordable or budget.seconds == math.inf)
+            due = int(progress * validations) > validated and (
+                affordable or budget.seconds == math.inf
+            )
             if due or progress == 1.0:
                 validated = int(progress * validations)
                 improved = self._validate(f"{progress:4.0%} {now_s - started_s:5.0f} s")
@@ -158,16 +167,24 @@ class _Training:
         statistics = {
             f"{learner.role} {name}": float(value)
             for learner in (trainee.learner for trainee in self._trainees)
-            for name, value in {"updates": learner.updates, **learner.statistics}.items()
+            for name, value in {
+                "updates": torch.tensor(learner.updates),
+                **learner.statistics,
+            }.items()
         }
         if not np.isfinite(list(statistics.values())).all():
             self.save()
-            raise RunError(f"training diverged; {self._out} has the best policy before. Lower the rates")
+            raise RunError(
+                f"training diverged; {self._out} has the best policy before. Lower the rates"
+            )
         cost = self._cost(self._policy)
         improved: bool = cost < self.record["cost"]
         if improved:
             self._keep(cost)
         self.record["statistics"] = statistics
-        details = ", ".join(f"{name} {value:.{6 if 'updates' in name else 3}g}" for name, value in statistics.items())
+        details = ", ".join(
+            f"{name} {value:.{6 if 'updates' in name else 3}g}"
+            for name, value in statistics.items()
+        )
         self._show(f"{when}  cost {cost:.4f} (best {self.record['cost']:.4f})  {details}")
         return improved

@@ -76,7 +76,7 @@ def grant_at_bs(
     episode: int,
     slot: int,
 ) -> tuple[Ints, Floats, Ints]:
-    """As `grant_at_uav`, and the terminals that were in both top-K lists before the repair (H60)."""
+    """As `grant_at_uav`, and the terminals in both top-K lists before the repair (H60)."""
     admitted = top_k(bids, heard, access.bs_admissions, episode, draws.BS_TIE, slot)
     doubled = admitted[:0] if access.dual_link else admitted[at_uav[admitted]]
     if len(doubled):

@@ -1,4 +1,4 @@
-"""Where a UAV's work goes, and how fast. Stations are listed with the cloud first, then the GBSs."""
+"""Where a UAV's work goes, and how fast. Stations are listed as the cloud, then the GBSs."""
 
 from uavmec.arrays import Floats
 from uavmec.physics import layout

@@ -35,8 +35,8 @@ def resolve_moves(
 ) -> tuple[Floats, Floats]:
     """Each UAV's offset, and 1.0 where it differs from the intent.
 
-    UAVs take turns in keyed random order. Each keeps clear, all along its path, of the moves settled
-    before it and of the places of those after it, so staying put is always allowed.
+    UAVs take turns in keyed random order. Each keeps clear, all along its path, of the moves
+    settled before it and of the places of those after it, so staying put is always allowed.
     """
     lots = np.empty(len(intents))
     for uav in range(len(intents)):

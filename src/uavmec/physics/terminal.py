@@ -40,7 +40,9 @@ def observe_terminal(
 @compiled
 def local_weight(access: Access, backlog_mb: float, virtual_local_mb: float) -> float:
     """The drift-plus-penalty worth of a Mb that leaves the terminal's queue."""
-    return backlog_mb + virtual_local_mb + access.uav_uplink.energy_weight * access.throughput_weight
+    return (
+        backlog_mb + virtual_local_mb + access.uav_uplink.energy_weight * access.throughput_weight
+    )
 
 
 @compiled

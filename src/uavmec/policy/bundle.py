@@ -58,7 +58,7 @@ class Graph:
 def write_bundle(
     folder: Path, graphs: Mapping[Role, Graph], scenario: dict[str, Any], training: dict[str, Any]
 ) -> None:
-    """Graphs are named by their hash and the manifest goes last, so a kill leaves a whole bundle."""
+    """Graphs are named by hash and the manifest goes last, so a kill leaves a whole bundle."""
     folder.mkdir(parents=True, exist_ok=True)
     old = read_manifest(folder).actors.values() if (folder / MANIFEST).exists() else ()
     actors = {}

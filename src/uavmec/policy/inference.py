@@ -25,7 +25,7 @@ class OnnxGraph:
         except Exception as error:  # onnxruntime's errors share no narrower base
             reason = " ".join(str(error).split())
             raise UserError(
-                f"{origin} is not a graph from rows of {inputs} float32 inputs to one output: {reason}"
+                f"{origin} does not run on rows of {inputs} float32 inputs: {reason}"
             ) from None
         if shape != (2, outputs):
             raise UserError(f"{origin} gives the shape {shape} for 2 rows, and not (2, {outputs})")

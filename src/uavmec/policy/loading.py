@@ -51,7 +51,8 @@ def _load_actor(folder: Path, manifest: Manifest, role: Role, scenario: Scenario
     trained_on = manifest.scenario.get("kind")
     if role not in manifest.actors or (role == "uav" and trained_on != scenario.kind):
         raise UserError(
-            f"{folder} was made for {trained_on}, and has no {role} actor for {scenario.kind}; {remedy}"
+            f"{folder} was made for {trained_on}, and has no {role} actor for {scenario.kind}; "
+            f"{remedy}"
         )
     entry = manifest.actors[role]
     fields: tuple[str, ...] = layout.TERMINAL_FIELDS

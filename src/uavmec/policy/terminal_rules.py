@@ -1,4 +1,4 @@
-"""Rule-based scores for terminals. Each rule's measure is squeezed into [0, 1] in the same order."""
+"""Rule-based scores for terminals. Each measure is squeezed into [0, 1], keeping its order."""
 
 from collections.abc import Callable
 from functools import partial
@@ -64,7 +64,9 @@ def _weighted_mb(access: Access, fields: Floats) -> Floats:
         backlog_mb = fields[i, layout.BACKLOG]
         worth = local_weight(access, backlog_mb, fields[i, layout.VIRTUAL_LOCAL])
         price = uav_price(access, fields[i, layout.UAV_BACKLOG], fields[i, layout.VIRTUAL_UAV])
-        uav_mb = _reach_mb(access, access.uav_uplink, access.uav_admissions, fields[i, layout.UAV_GAIN])
+        uav_mb = _reach_mb(
+            access, access.uav_uplink, access.uav_admissions, fields[i, layout.UAV_GAIN]
+        )
         bs_mb = _reach_mb(access, access.bs_uplink, access.bs_admissions, fields[i, layout.BS_GAIN])
         weighted[i, 0] = (worth - price) * min(backlog_mb, uav_mb)
         weighted[i, 1] = (worth - fields[i, layout.BS_BACKLOG]) * min(backlog_mb, bs_mb)

@@ -21,7 +21,8 @@ _FRAME_LISTS: dict[type[messages.Message], str] = {
 
 
 def encode(message: messages.Message) -> Any:
-    return _converters(type(message))[0](message)
+    kind: Any = type(message)
+    return _converters(kind)[0](message)
 
 
 def decode(ros_message: Any) -> messages.Message:

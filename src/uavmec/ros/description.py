@@ -73,7 +73,7 @@ def describe(options: SwarmOptions) -> list[Process]:
     }
     namespace = _free_namespace()
     clock = [] if namespace == _FIRST_NAMESPACE else [f"/clock:={namespace}/clock"]
-    groups = {GROUND: (GROUND,), EMULATOR: (EMULATOR,)}
+    groups: dict[str, tuple[str, ...]] = {GROUND: (GROUND,), EMULATOR: (EMULATOR,)}
     for kind, names in (
         ("terminals", roster.terminals),
         ("uavs", roster.uavs),
@@ -105,7 +105,13 @@ def host_command(
 
 def loopback_environment() -> dict[str, str]:
     """The caller's environment, with DDS kept on this machine."""
-    ways_out = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY", "FASTDDS_", "FASTRTPS_")
+    ways_out = (
+        "ROS_STATIC_PEERS",
+        "ROS_DISCOVERY_SERVER",
+        "ROS_LOCALHOST_ONLY",
+        "FASTDDS_",
+        "FASTRTPS_",
+    )
     return {key: value for key, value in os.environ.items() if not key.startswith(ways_out)} | {
         "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
         "FASTRTPS_DEFAULT_PROFILES_FILE": str(share_dir() / "sim" / "dds_loopback.xml"),
@@ -115,7 +121,7 @@ def loopback_environment() -> dict[str, str]:
 
 
 def _through_emulator(names: Sequence[str], roster: Roster) -> list[str]:
-    """Sends every peer's inbox to the air. The first rule that matches wins, so a node keeps its own."""
+    """Sends every peer's inbox to the air. The first match wins, so a node keeps its own."""
     peers = dict.fromkeys(peer for name in names for peer in roster.peers(name))
     own = [f"{name}:{name}/inbox:={name}/inbox" for name in names if name in peers]
     return own + [f"{peer}/inbox:=air" for peer in peers]

@@ -59,12 +59,18 @@ class EmulatorNode(SwarmNode):
                 self._mail[node].append(self.agent.to(node, Barrier(-1, 0)))
             self._deliver(*self._inboxes)
             if not self.lock_step:
-                self.create_timer(start_s(1, self.run.scenario.slot_s) / self._speed, self._next_tick)
+                self.create_timer(
+                    start_s(1, self.run.scenario.slot_s) / self._speed, self._next_tick
+                )
             self._next_tick()
 
     def _unmatched(self) -> set[str]:
         links = [*self._inboxes.items(), *((node, one) for (node, _), one in self._sensors.items())]
-        return {node for node, publisher in links if not publisher.get_subscription_count()}
+        unmatched = {node for node, publisher in links if not publisher.get_subscription_count()}
+        readers = 0 if self.lock_step else len(self._inboxes)
+        return unmatched | (
+            {"/clock"} if self._clock_out.get_subscription_count() < readers else set()
+        )
 
     def _on_frame(self, frame: Any) -> None:
         for message in codec.unpack(frame):

@@ -51,7 +51,9 @@ class GroundNode(SwarmNode):
         if self._started_s is None:
             self._started_s = self._shown_s = time.monotonic()
             nodes = len(self.run.roster.workers)
-            print(f"{nodes} nodes are running in {self.get_namespace()}", file=sys.stderr, flush=True)
+            print(
+                f"{nodes} nodes are running in {self.get_namespace()}", file=sys.stderr, flush=True
+            )
 
     def _finish(self) -> None:
         if not self.over.done():

@@ -28,7 +28,9 @@ def _on_exit(process: Process, ends_run: bool) -> Callable[[Any, Any], list[Any]
             return []
         if event.returncode != 0 or not ends_run:
             # Only an exception makes `ros2 launch` exit with a failure.
-            raise RunError(f"the run failed: its {process.name} process exited with {event.returncode}")
+            raise RunError(
+                f"the run failed: its {process.name} process exited with {event.returncode}"
+            )
         return [Shutdown(reason="the run is over")]
 
     return react

@@ -27,7 +27,8 @@ class WorkerNode(SwarmNode):
         run, roster = self.run, self.run.roster
         if name not in roster.workers:
             raise UserError(
-                f"the scenario has no node {name}; it has {roster.workers[0]} to {roster.workers[-1]}"
+                f"the scenario has no node {name}; "
+                f"it has {roster.workers[0]} to {roster.workers[-1]}"
             )
         source = self.setting("policy", "shipped", "a baseline, a bundle's folder, or shipped")
         policy = _shared_policy(source, run.scenario, (roster.kinds[name],))

@@ -98,7 +98,8 @@ def _numbered(table: Table, column: int, count: int, names: Sequence[str] | None
                 raise table.refuse(row, column, remedy)
     elif len(distinct) > count:
         raise UserError(
-            f"{table.path} names {len(distinct)} terminals, but terminals.count is {count}; raise it"
+            f"{table.path} names {len(distinct)} terminals, but terminals.count is {count}; "
+            "raise it"
         )
     else:
         matches = [re.fullmatch(r"(?:terminal_)?([0-9]{1,9})(?:\.0)?", label) for label in distinct]

@@ -88,7 +88,7 @@ def _plain(value: Any) -> Any:
 def _with_absolute_path(key: str, setting: Setting, folder: Path) -> Setting:
     if key not in _FILE_KEYS or not isinstance(setting.value, str):
         return setting
-    return Setting((folder / os.path.expanduser(setting.value)).absolute(), setting.origin)
+    return Setting((folder / Path(setting.value).expanduser()).absolute(), setting.origin)
 
 
 def _build(kind: str, stated: Mapping[str, Setting], source: str) -> Scenario:

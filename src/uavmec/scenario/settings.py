@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from uavmec.errors import UserError
 
@@ -74,7 +75,9 @@ def _suggestion(key: str, known: Collection[str]) -> str:
         return f"Did you mean {' or '.join(close)}?"
     section = key.rpartition(".")[0]
     prefix = f"{section}." if section in sections else ""
-    names = {other.removeprefix(prefix).split(".")[0] for other in known if other.startswith(prefix)}
+    names = {
+        other.removeprefix(prefix).split(".")[0] for other in known if other.startswith(prefix)
+    }
     return f"The keys here are: {', '.join(sorted(names))}."
 
 

@@ -77,7 +77,7 @@ def _follow(
     flows = np.empty((servers + targets.shape[1] + 4, 2), np.int64)
     flow_mb = np.empty(len(flows))
     arrived = 0
-    for episode, i in np.ndindex(counts.shape):
+    for episode, i in np.ndindex(counts.shape[0], counts.shape[1]):
         ends, own = all_ends[episode, i], state.terminals[episode, i]
         row = 0
         for server in range(servers):
@@ -104,7 +104,7 @@ def _follow(
             cells[task].born_slot, cells[task].pieces, cells[task].dropped = slot, 1, 0
             cells[piece].task, cells[piece].mb = task, mb
             _append(cells, ends, servers, piece)
-        arrived += counts[episode, i]
+        arrived += int(counts[episode, i])
 
 
 @compiled

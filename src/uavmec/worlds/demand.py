@@ -88,7 +88,7 @@ def _sample(rows: int, count: int, keys: Ints) -> Ints:
     """`count` distinct rows for each episode, in the file's order (selection sampling)."""
     chosen = np.empty((len(keys), count), np.int64)
     for episode in range(len(keys)):
-        key, taken = draws.entity_key(keys[episode], draws.SAMPLE, 0, 0), 0
+        key, taken = draws.entity_key(int(keys[episode]), draws.SAMPLE, 0, 0), 0
         for row in range(rows):
             if draws.uniform(key, row) * (rows - row) < count - taken:
                 chosen[episode, taken] = row
@@ -98,15 +98,15 @@ def _sample(rows: int, count: int, keys: Ints) -> Ints:
 
 @compiled
 def _spread(side_m: float, keys: Ints, out: Floats) -> None:
-    for episode, terminal in np.ndindex(out.shape[:2]):
-        place_m = mobility.uniform_place_m(side_m, keys[episode], terminal)
+    for episode, terminal in np.ndindex(out.shape[0], out.shape[1]):
+        place_m = mobility.uniform_place_m(side_m, int(keys[episode]), terminal)
         out[episode, terminal, 0], out[episode, terminal, 1] = place_m
 
 
 @compiled
 def _scatter(spread_m: float, keys: Ints, out: Floats) -> None:
-    for episode, terminal in np.ndindex(out.shape[:2]):
-        offset_m = mobility.scatter_m(spread_m, keys[episode], terminal)
+    for episode, terminal in np.ndindex(out.shape[0], out.shape[1]):
+        offset_m = mobility.scatter_m(spread_m, int(keys[episode]), terminal)
         out[episode, terminal, 0], out[episode, terminal, 1] = offset_m
 
 
@@ -121,9 +121,11 @@ def _drift(
     out: Floats,
 ) -> None:
     hotspots = legs.shape[1]
-    for episode, hotspot in np.ndindex(legs.shape[:2]):
+    for episode, hotspot in np.ndindex(legs.shape[0], legs.shape[1]):
         leg = legs[episode, hotspot]
-        centre_m = mobility.hotspot_m(side_m, roaming, travelled_m, keys[episode], hotspot, leg)
+        centre_m = mobility.hotspot_m(
+            side_m, roaming, travelled_m, int(keys[episode]), hotspot, leg
+        )
         for terminal in range(hotspot, out.shape[1], hotspots):
             for axis in range(2):
                 place_m = centre_m[axis] + offsets_m[episode, terminal, axis]
@@ -141,7 +143,7 @@ def _follow_tracks(
     out: Floats,
 ) -> None:
     """Straight lines between a track's points; before and after them the terminal stands."""
-    for episode, terminal in np.ndindex(tracks.shape):
+    for episode, terminal in np.ndindex(tracks.shape[0], tracks.shape[1]):
         first, end = starts[tracks[episode, terminal]], starts[tracks[episode, terminal] + 1]
         passed = first + np.searchsorted(times_s[first:end], time_s, side="right")
         before, after = max(passed - 1, first), min(passed, end - 1)
@@ -158,7 +160,7 @@ def _draw_tasks(
 ) -> tuple[Ints, Floats]:
     """H1."""
     counts = np.empty((len(keys), terminals), np.int64)
-    for episode, terminal in np.ndindex(counts.shape):
-        key = draws.entity_key(keys[episode], draws.ARRIVAL, slot, terminal)
+    for episode, terminal in np.ndindex(counts.shape[0], counts.shape[1]):
+        key = draws.entity_key(int(keys[episode]), draws.ARRIVAL, slot, terminal)
         counts[episode, terminal] = draws.poisson(key, arrival_mb / task_mb)
     return counts, np.full(counts.sum(), task_mb)

@@ -163,7 +163,9 @@ def _note_grants(link: int, admitted: Ints, answer: Floats, granted: Flags, gran
 
 
 @compiled
-def complete(served_mb: Floats, slot_s: float, held_mb: Floats, out: Floats, terms: Records) -> None:
+def complete(
+    served_mb: Floats, slot_s: float, held_mb: Floats, out: Floats, terms: Records
+) -> None:
     """Take what one server computed off its queues."""
     for i in range(len(held_mb)):
         terms[i].completed_mb += served_mb[i]

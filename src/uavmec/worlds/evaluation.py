@@ -34,19 +34,28 @@ def play_slot(world: World, policy: Policy) -> None:
 
 
 def evaluate(
-    world: World, policy: Policy, seed: int, episodes: Sequence[int], slots: int, delays: bool = True
+    world: World,
+    policy: Policy,
+    seed: int,
+    episodes: Sequence[int],
+    slots: int,
+    delays: bool = True,
 ) -> dict[str, Any]:
     """The figures of a run. Without `delays` no task is followed, which is faster."""
     scenario = world.scenario
     agents = scenario.uavs.count
-    agents = agents if isinstance(scenario, FleetScenario) else max(agents, scenario.terminals.count)
+    agents = (
+        agents if isinstance(scenario, FleetScenario) else max(agents, scenario.terminals.count)
+    )
     size = max(_AGENTS_PER_BATCH // agents, 1)
     _run_batch(world, policy, seed, episodes[:1], 1, delays)  # loads the compiled code
 
     started_s = time.perf_counter()
     totals, queued_mb, tasks_by_delay = Terms(), 0.0, Counter[int]()
     for first in range(0, len(episodes), size):
-        terms, counts = _run_batch(world, policy, seed, episodes[first : first + size], slots, delays)
+        terms, counts = _run_batch(
+            world, policy, seed, episodes[first : first + size], slots, delays
+        )
         totals.add(terms)
         tasks_by_delay.update(counts)
         queued_mb += world.queued_mb()

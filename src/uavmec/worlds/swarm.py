@@ -173,10 +173,11 @@ def _forward(
 
 @compiled
 def _fly(airspace: Airspace, airframe: Airframe, state: EdgeState, flight: FlightState) -> None:
-    for episode, uav in np.ndindex(flight.sorties.shape):
+    for episode, uav in np.ndindex(flight.sorties.shape[0], flight.sorties.shape[1]):
         own, position_m = flight.sorties[episode, uav], state.radios_m[episode, 1 + uav]
         held_mb = queues.total(state.held_mb[episode, 1 + uav])
+        payload_j = float(state.uav_energy_j[episode, uav])
         flight.terms[episode, uav].propulsion_j = sortie.fly_slot(
-            airspace, airframe, own, position_m, state.uav_energy_j[episode, uav], held_mb
+            airspace, airframe, own, position_m, payload_j, held_mb
         )
         state.admitting[episode, uav] = own.mode == sortie.SERVING

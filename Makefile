@@ -1,0 +1,59 @@
+PYTHON ?= python3
+VENV := .venv
+PIP = $(VENV)/bin/python -m pip
+INSTALL = $(PIP) install --quiet --constraint constraints.txt
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard build_support/*.*) \
+	$(wildcard launch/*.py ros2_ws/src/uavmec_msgs/*.* ros2_ws/src/uavmec_msgs/msg/*)
+# Read from the file, since `pip install .[train]` would build the messages a second time.
+TRAIN_EXTRA = $(shell $(PYTHON) -c 'import shlex, tomllib; \
+	print(shlex.join(tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["train"]))')
+
+# With a ROS sourced, that one is used: no ROS wheel is installed, and colcon builds the messages.
+ifdef ROS_DISTRO
+VENV := .venv-$(ROS_DISTRO)
+VENV_OPTIONS := --system-site-packages
+BUILD_MESSAGES := cd ros2_ws && colcon build --packages-select uavmec_msgs
+WITH_ROS := . ros2_ws/install/local_setup.bash &&
+SHELL := bash
+endif
+
+.PHONY: swarm test lint setup train-setup dev-setup
+
+swarm: setup
+	$(WITH_ROS) $(VENV)/bin/uavmec up swarm --slots 180 --speed 3
+
+test: dev-setup
+	$(WITH_ROS) $(VENV)/bin/python -m pytest
+
+lint: dev-setup
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+setup: $(VENV)/.installed
+train-setup: $(VENV)/.train-installed
+dev-setup: $(VENV)/.dev-installed
+
+$(VENV)/.installed: $(BUILD_INPUTS)
+	@echo "Setting up $(VENV) and building the messages. This takes a few minutes, once."
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "uavmec needs Python 3.11+: make PYTHON=...")'
+	$(PYTHON) -m venv $(VENV_OPTIONS) $(VENV)
+	$(PIP) install --quiet --upgrade "pip>=25.1"
+	$(INSTALL) --editable .
+	$(BUILD_MESSAGES)
+	touch $@
+
+# On Linux the usual torch brings gigabytes of CUDA, so without a GPU its CPU build goes in first:
+# from pip's own sources if they have it, else from PyTorch's, which uv knows.
+$(VENV)/.train-installed: $(VENV)/.installed constraints.txt
+	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
+		$(INSTALL) "$$(grep ^torch== constraints.txt)+cpu" 2>/dev/null || { $(INSTALL) uv && \
+		$(VENV)/bin/uv pip install --python $(VENV) --torch-backend cpu -c constraints.txt torch; }; \
+	fi
+	$(INSTALL) $(TRAIN_EXTRA)
+	touch $@
+
+$(VENV)/.dev-installed: $(VENV)/.train-installed
+	$(INSTALL) --group dev
+	touch $@

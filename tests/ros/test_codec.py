@@ -1,0 +1,43 @@
+import typing
+
+import pytest
+
+from uavmec.agents import messages
+from uavmec.worlds.figures import Terms
+
+KINDS = [
+    kind for kind in vars(messages).values() if getattr(kind, "__base__", None) is messages.Message
+]
+SAMPLES = {float: 1 / 3, int: 2**62 + 1, bool: True, str: "uav_1", bytes: b"\x00\xff"}
+
+
+def sample(kind):
+    if typing.get_origin(kind) is list:
+        return [sample(*typing.get_args(kind))] * 2
+    if kind in SAMPLES:
+        return SAMPLES[kind]
+    return kind(**{name: sample(hint) for name, hint in typing.get_type_hints(kind).items()})
+
+
+@pytest.mark.parametrize("kind", [*KINDS, messages.Stamp, messages.Segment, Terms])
+def test_each_message_has_a_twin_with_the_same_fields(kind):
+    from uavmec_msgs import msg
+
+    fields = getattr(msg, kind.__name__).get_fields_and_field_types()
+    assert fields.keys() == typing.get_type_hints(kind).keys()
+    assert not any("float" in name for name in fields.values())  # float64 is called double
+
+
+def test_every_message_survives_the_wire_exactly():
+    from rclpy.serialization import deserialize_message, serialize_message
+
+    from uavmec.ros import codec
+
+    def wire(ros_message):
+        return deserialize_message(serialize_message(ros_message), type(ros_message))
+
+    for kind in KINDS:
+        message = sample(kind)
+        assert codec.decode(wire(codec.encode(message))) == message
+        if kind not in messages.READINGS:
+            assert codec.unpack(wire(codec.pack([message]))) == [message]
