@@ -4,6 +4,10 @@
 class UserError(ValueError):
     """A mistake in the user's input. The message names the cause and the remedy."""
 
+    exit_code = 2
+
 
 class RunError(RuntimeError):
     """A run that was asked for correctly, and failed."""
+
+    exit_code = 1

@@ -95,7 +95,11 @@ def test_the_target_takes_the_lower_twin_at_smoothed_actions():
 
 def test_the_actor_is_updated_only_every_policy_delay():
     scenario = load_scenario("access")
-    learner = explored(Matd3(scenario, Matd3Settings(batch=2, policy_delay=3), CPU), scenario, 0)
+    learner = explored(
+        Matd3(scenario, Matd3Settings(batch=2, policy_delay=3, critic_head_start=0), CPU),
+        scenario,
+        0,
+    )
     changed = []
     for _ in range(6):
         before = learner.actor.online[0].weight.clone()

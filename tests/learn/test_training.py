@@ -1,7 +1,11 @@
+import json
+import signal
+import subprocess
+
 import numpy as np
 import pytest
 import torch
-from support import simulate
+from support import UAVMEC, simulate
 
 from uavmec import load_scenario
 from uavmec.errors import RunError
@@ -11,10 +15,10 @@ from uavmec.learn.training import Budget, Job, train
 from uavmec.policy.bundle import read_manifest
 
 
-def trained(out, kind, steps, *pairs, show=print, changes=()):
+def trained(out, kind, steps, *pairs, changes=()):
     settings = load_settings(kind, None, ["validation_episodes=16", "validations=3", *pairs])[1]
     job = Job(load_scenario(kind, changes), settings, 1, Budget(steps=steps))
-    return train(job, out, show)
+    return train(job, out)
 
 
 def ratio(out, kind, baseline):
@@ -25,7 +29,7 @@ def ratio(out, kind, baseline):
 
 
 def test_matd3_learns_to_beat_max_weight(tmp_path):
-    record = trained(tmp_path, "access", 1500)
+    record = trained(tmp_path, "access", 1000)
     assert record["untrained_cost"] > record["baseline_cost"]
     assert ratio(tmp_path, "access", "max-weight") < 0.97
 
@@ -50,21 +54,20 @@ def test_in_swarm_both_kinds_start_warm_and_are_trained(tmp_path):
 
 def test_a_seed_and_a_count_of_steps_repeat_exactly(tmp_path):
     for name in "ab":
-        record = trained(tmp_path / name, "access", 100)
+        record = trained(tmp_path / name, "access", 400)
     assert record["best_step"] > 0
     assert read_manifest(tmp_path / "a").actors == read_manifest(tmp_path / "b").actors
 
 
 def test_ctrl_c_keeps_the_best_policy_so_far(tmp_path):
-    lines = []
-
-    def show(line):
-        lines.append(line)
-        if len(lines) == 2:
-            raise KeyboardInterrupt
-
-    record = trained(tmp_path, "access", 600, show=show)
-    assert (record["stopped_by"], record["best_step"]) == ("interrupt", 200)
+    command = [*UAVMEC, "train", "access", "--steps=100000", "--learn=validations=200", "--json"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, f"--out={tmp_path}"], **pipes) as training:
+        assert any("(best" in line for line in training.stderr)
+        training.send_signal(signal.SIGINT)
+        training.send_signal(signal.SIGINT)
+        record = json.loads(training.communicate(timeout=120)[0])
+    assert (training.returncode, record["stopped_by"]) == (130, "interrupt")
     assert read_manifest(tmp_path).training["cost"] == record["cost"] < record["untrained_cost"]
 
 

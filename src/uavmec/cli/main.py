@@ -1,6 +1,7 @@
 """The `uavmec` command."""
 
 import logging
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -10,7 +11,6 @@ from uavmec.cli.arguments import Parser
 from uavmec.errors import RunError, UserError
 
 COMMANDS = {"simulate": simulate, "train": train, "up": up}
-INTERRUPTED = 130
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -27,13 +27,14 @@ def main(words: Sequence[str] | None = None) -> int:
     log = logging.getLogger("uavmec")
     log.setLevel(logging.INFO)
     log.addHandler(notes)
+    # KeyboardInterrupt cannot cross compiled code. Commands with something to save catch Ctrl-C.
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         arguments = parser.parse_args(words)
         return int(COMMANDS[arguments.command].run(arguments))
     except (UserError, RunError) as error:
         print(f"uavmec: {error}", file=sys.stderr)
-        return 2 if isinstance(error, UserError) else 1
-    except KeyboardInterrupt:
-        return INTERRUPTED
+        return error.exit_code
     finally:
+        signal.signal(signal.SIGINT, on_interrupt)
         log.removeHandler(notes)

@@ -5,10 +5,12 @@ import importlib.util
 import json
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 
 from uavmec.cli.arguments import declare_scenario, positive_number, whole_number
 from uavmec.errors import RunError, UserError
+from uavmec.stopping import stop_signals
 
 EXAMPLE = "uavmec train access --algo matd3-all --minutes 2 --out runs/access"
 _DEFAULT_MINUTES = {"access": 2.0, "fleet": 5.0, "swarm": 10.0}
@@ -72,18 +74,17 @@ def run(arguments: argparse.Namespace) -> int:
     command += [f"--set={pair}" for pair in arguments.overrides]
     command += [f"--learn={pair}" for pair in arguments.learn]
     job = Job(scenario, settings, arguments.seed, budget, arguments.device, shlex.join(command))
-    result = train(job, out, lambda line: print(line, file=sys.stderr, flush=True))
-    if arguments.json:
-        print(json.dumps({"out": str(out), **result}))
-    else:
-        print(
-            f"{out}: cost {result['cost']:.4f} on the validation episodes, "
-            f"{result['cost'] / result['baseline_cost']:.3f} of {result['baseline']} "
-            f"(untrained: {result['untrained_cost']:.4f})"
-            if result["baseline_cost"]
-            else f"{out}: cost {result['cost']:.4f} on the validation episodes"
+    with stop_signals() as received:
+        result = train(
+            job, out, partial(print, file=sys.stderr, flush=True), lambda: bool(received)
         )
-    return 130 if result["stopped_by"] == "interrupt" else 0
+    summary = (
+        f"{out}: validation cost {result['cost']:.4f} "
+        f"({result['baseline']} {result['baseline_cost']:.4f}, "
+        f"untrained {result['untrained_cost']:.4f})"
+    )
+    print(json.dumps({"out": str(out), **result}) if arguments.json else summary)
+    return 128 + received[0] if received else 0
 
 
 def _check_out(out: Path, overwrite: bool) -> None:

@@ -7,7 +7,7 @@ from uavmec.arrays import Floats
 from uavmec.learn.critics import CRITICS
 from uavmec.learn.learner import Learner, Trained, perceptron
 from uavmec.learn.replay import Batch
-from uavmec.learn.rewards import penalty_weight, terminal_rewards
+from uavmec.learn.rewards import overload_weights, penalty_weight, terminal_rewards
 from uavmec.learn.scaling import TerminalScaling
 from uavmec.learn.settings import Matd3Settings
 from uavmec.physics import layout
@@ -74,6 +74,7 @@ class Matd3(Learner):
         scores = torch.tanh(self.actor.online(features[..., :_ACTOR_FEATURES]))
         scores += self.settings.exploration_noise * torch.randn_like(scores)
         self._taken = {"features": features, "serving": serving, "scores": scores}
+        self._taken["weights"] = self.tensor(overload_weights(world, self.settings))
         return (0.5 + 0.5 * scores.double()).cpu().numpy()
 
     def record(self, world: AccessWorld) -> bool:
@@ -92,10 +93,7 @@ class Matd3(Learner):
         settings, rate = self.settings, self.rate_fraction(progress)
         state = batch["features"], batch["serving"]
         residuals = self.targets(batch, progress) - self.critic.online(*state, batch["scores"])
-        # Values grow with the queues, so a few overloaded slots would drown out the rest.
-        longest = batch["features"][..., -1].amax(dim=-1, keepdim=True)
-        weights = (1.0 + (longest * (4.0 / settings.overload_ratio)).square()).rsqrt()
-        residuals = residuals * weights
+        residuals = residuals * batch["weights"]
         # The team's residual is H44. Each agent's own adds the paper's reward decomposition.
         team = residuals.mean(dim=-1)
         own = residuals.square().mean() / residuals.shape[-1]
@@ -105,10 +103,10 @@ class Matd3(Learner):
         if settings.orthogonalisation != "off":
             loss = loss + settings.orthogonalisation_weight * penalty
         self.critic.descend(loss, rate)
-        if self.updates % settings.policy_delay == 0:
+        if self.updates > settings.critic_head_start and self.updates % settings.policy_delay == 0:
             logits = self.actor.online(batch["features"][..., :_ACTOR_FEATURES])
             values = self.critic.online.actor_value(*state, torch.tanh(logits))
-            loss = -(values * weights).mean()  # H46
+            loss = -(values * batch["weights"]).mean()  # H46
             self.statistics["actor_loss"] = loss.detach()
             self.actor.descend(loss + _SATURATION_COST * logits.square().mean(), rate)
             self.actor.blend_target(settings.target_mix)

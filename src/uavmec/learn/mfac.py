@@ -79,7 +79,7 @@ class Mfac(Learner):
         self.actor = Trained(actor, settings.actor_rate, device)
         self.critic = Trained(critic, settings.critic_rate, device)
         fleet = scenario.kind == "fleet"
-        self._rewards: Any = FleetRewards() if fleet else SwarmRewards(settings.approach_bonus)
+        self._rewards: Any = FleetRewards() if fleet else SwarmRewards(settings)
         self._taken: Batch = {}
         self._typical_reward: Tensor | None = None
 
@@ -102,10 +102,11 @@ class Mfac(Learner):
             for head in policy_logits(self.actor.online, self.lookahead(fields))
         )
         self._taken = {"fields": fields, "move": move, "destination": destination}
-        self._obeyed = self._rewards.begin(world)
-        self._earned = np.zeros(self._obeyed.shape)
+        weights = self._rewards.begin(world)
+        self._taken["weights"], self._obeyed = self.tensor(weights.ravel()), np.flatnonzero(weights)
+        self._earned = np.zeros(weights.shape)
         actions = torch.cat([move // self.choices[1], move % self.choices[1], destination], dim=-1)
-        return actions.cpu().numpy().reshape(*self._obeyed.shape, 3)
+        return actions.cpu().numpy().reshape(*weights.shape, 3)
 
     def record(self, world: FleetWorld | SwarmWorld) -> bool:
         self._earned += self._rewards.of_slot(world)
@@ -113,8 +114,7 @@ class Mfac(Learner):
             return False
         self._taken["rewards"] = self.tensor(self._earned.ravel())
         self._taken["next_fields"] = self._rows(world.uav_fields)
-        obeyed = np.flatnonzero(self._obeyed)
-        self.replay.add(**{name: column[obeyed] for name, column in self._taken.items()})
+        self.replay.add(**{name: column[self._obeyed] for name, column in self._taken.items()})
         return True
 
     def update(self, batch: Batch, progress: float) -> None:
@@ -122,7 +122,8 @@ class Mfac(Learner):
         view = self.lookahead(batch["fields"])
         moves, destinations = self.critic.online(view)
         taken = moves.gather(1, batch["move"]) + destinations.gather(1, batch["destination"])
-        critic_loss = (self.targets(batch) - taken.squeeze(1)).square().mean()  # G15
+        residuals = (self.targets(batch) - taken.squeeze(1)) * batch["weights"]
+        critic_loss = residuals.square().mean()  # G15
         critic_gradient = self.critic.descend(critic_loss, rate)
         values = moves.detach(), destinations.detach()
         actor_loss = self._loss(view, boltzmann(values, view.ruled_out, self.temperature(progress)))

@@ -5,14 +5,23 @@ import math
 import numpy as np
 
 from uavmec.arrays import Flags, Floats, Records
-from uavmec.learn.settings import Matd3Settings
+from uavmec.learn.settings import LearnerSettings, Matd3Settings, MfacSettings
 from uavmec.scenario.schema import EdgeScenario
+from uavmec.worlds.access import AccessWorld
 from uavmec.worlds.figures import edge_cost
 from uavmec.worlds.fleet import FleetWorld
 from uavmec.worlds.swarm import SwarmWorld
 
 _SHARE_SOFTNESS = 0.01
 _SHARE_ROUNDS = 40
+
+
+def overload_weights(world: AccessWorld, settings: LearnerSettings) -> Floats:
+    """By episode. Values grow with the queues, so a few overloaded slots would drown the rest."""
+    longest_mb = world.state.terminals["backlog_mb"].max(axis=1, keepdims=True)
+    scale_mb = settings.overload_ratio * world.access.queue_threshold_mb
+    weights: Floats = 1.0 / np.hypot(1.0, longest_mb / scale_mb)
+    return weights
 
 
 def terminal_rewards(scenario: EdgeScenario, settings: Matd3Settings, terms: Records) -> Floats:
@@ -37,9 +46,9 @@ def terminal_rewards(scenario: EdgeScenario, settings: Matd3Settings, terms: Rec
 class FleetRewards:
     """Each UAV's own cost of the step."""
 
-    def begin(self, world: FleetWorld) -> Flags:
-        """Called as the UAVs decide. Says whose decisions take effect."""
-        return np.ones(world.state.battery_j.shape, np.bool_)
+    def begin(self, world: FleetWorld) -> Floats:
+        """Called as the UAVs decide. The weight of each decision, 0 if it takes no effect."""
+        return np.ones(world.state.battery_j.shape)
 
     def of_slot(self, world: FleetWorld) -> Floats:
         rewards: Floats = -world.state.terms["task_cost"]
@@ -53,17 +62,17 @@ class SwarmRewards:
     serves would reward it for flying away from them; an even share stays its own wherever it goes.
     """
 
-    def __init__(self, approach_bonus: float) -> None:
-        self._approach_bonus = approach_bonus
+    def __init__(self, settings: MfacSettings) -> None:
+        self._settings = settings
 
-    def begin(self, world: SwarmWorld) -> Flags:
+    def begin(self, world: SwarmWorld) -> Floats:
         state = world.state
         uavs_m, terminals_m = state.radios_m[:, 1:, :2], world.positions_m[..., :2]
         self._shares = even_shares(uavs_m, terminals_m, state.admitting, world.scenario.area_m)
         weights = self._shares * (state.terminals["backlog_mb"][:, None] + 1.0) + 1e-12
         self._centres_m = weights @ terminals_m / weights.sum(axis=-1, keepdims=True)
         self._range_m = self._ranges_m(world)
-        return state.admitting.copy()
+        return state.admitting * overload_weights(world, self._settings)
 
     def of_slot(self, world: SwarmWorld) -> Floats:
         terms, airspace = world.state.terms, world.airspace
@@ -71,7 +80,7 @@ class SwarmRewards:
         own_cost = np.einsum("eut,et->eu", self._shares, costs) / airspace.move_slots
         before_m, self._range_m = self._range_m, self._ranges_m(world)
         approach = (before_m - self._range_m) / airspace.max_move_m
-        rewards: Floats = self._approach_bonus * approach - own_cost
+        rewards: Floats = self._settings.approach_bonus * approach - own_cost
         return rewards
 
     def _ranges_m(self, world: SwarmWorld) -> Floats:

@@ -30,6 +30,7 @@ class LearnerSettings(Section):
     batch: Batch
     replay: Size  # in single agents' transitions
     updates_per_step: Updates
+    overload_ratio: Positive = 2.0
     warm_start: StrictBool = False
 
 
@@ -37,7 +38,9 @@ class Matd3Settings(LearnerSettings):
     worlds: Width = 64
     actor_layers: Layers = (64, 64)
     critic_layers: Layers = (64, 64)
+    critic_rate: Positive = 5e-3
     discount: Discount = 0.9
+    target_mix: Fraction = 0.05
     batch: Batch = 128
     replay: Size = 2_000_000
     updates_per_step: Updates = 1.0
@@ -45,15 +48,15 @@ class Matd3Settings(LearnerSettings):
     critic: Literal["ranked", "joint"] = "ranked"
     team_weight: Fraction = 0.5
     rank_softness: Positive = 0.1
-    overload_ratio: Positive = 2.0
     exploration_noise: NotNegative = 0.15
     target_noise: NotNegative = 0.05
     target_noise_clip: NotNegative = 0.1
     policy_delay: Size = 2
+    critic_head_start: Annotated[int, Field(strict=True, ge=0)] = 200
 
     layer_norm: StrictBool = True
-    orthogonalisation: Literal["parallel", "as-written", "off"] = "parallel"
-    orthogonalisation_weight: NotNegative = 0.01
+    orthogonalisation: Literal["parallel", "as-written", "off"] = "as-written"
+    orthogonalisation_weight: NotNegative = 0.1
     anneal_penalty: StrictBool = True
     penalty_start: NotNegative = 0.1
     penalty_floor: NotNegative = 0.005

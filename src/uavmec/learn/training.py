@@ -26,7 +26,7 @@ from uavmec.worlds.evaluation import evaluate, make_world
 
 # Training episodes start at 2^40. Both are far from those that `simulate` runs under any seed.
 _FIRST_VALIDATION_EPISODE = 2**41
-_MAX_VALIDATION_SHARE = 0.2  # of a time budget
+_VALIDATION_SHARE = 0.2  # of a time budget, at most
 _SAVE_EVERY_S = 60.0
 _WIDE_LAYER = 256  # up to this, a second thread costs more than it gives
 
@@ -47,13 +47,17 @@ class Job:
     command: str = ""
 
 
-def train(job: Job, out: Path, show: Callable[[str], None] = print) -> dict[str, Any]:
-    """Write the best policy to `out`, also after Ctrl-C, and return the record of the run."""
+def train(
+    job: Job,
+    out: Path,
+    show: Callable[[str], None] = print,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> dict[str, Any]:
+    """Write the best policy to `out`, also when stopped early, and return the run's record."""
     training = _Training(job, out, show)
-    try:
-        training.run()
-    except KeyboardInterrupt:
-        training.record["stopped_by"] = "interrupt"
+    if should_stop():
+        raise RunError("stopped before training began; nothing was written")
+    training.run(should_stop)
     training.save()
     return training.record
 
@@ -114,33 +118,31 @@ class _Training:
                 trainee.warm_start(self._samples[trainee.learner.role], reference)
                 self._validate("warm start")
 
-    def run(self) -> None:
+    def run(self, should_stop: Callable[[], bool]) -> None:
         budget, record = self._job.budget, self.record
         validations = min(self._job.settings.validations, budget.steps / 100.0)
         started_s = saved_s = time.monotonic()
-        progress, validated, validating_s = 0.0, 0, 0.0
-        while progress < 1.0:
+        progress, validated, validating_s, saved_step, over = 0.0, 0, 0.0, 0, False
+        while not over:
             for trainee in self._trainees:
                 trainee.step(self._policy, progress)
-            record["steps"] += 1
             now_s = time.monotonic()
-            record["seconds"] = round(now_s - started_s, 1)
-            progress = min(
-                max((now_s - started_s) / budget.seconds, record["steps"] / budget.steps), 1.0
-            )
+            spent_s = now_s - started_s
+            record["steps"], record["seconds"] = record["steps"] + 1, round(spent_s, 1)
+            progress = min(max(spent_s / budget.seconds, record["steps"] / budget.steps), 1.0)
             if all(trainee.learner.converged for trainee in self._trainees):
-                progress, record["stopped_by"] = 1.0, "gradients"
-            affordable = validating_s <= _MAX_VALIDATION_SHARE * (now_s - started_s)
-            due = int(progress * validations) > validated and (
-                affordable or budget.seconds == math.inf
-            )
-            if due or progress == 1.0:
+                record["stopped_by"] = "gradients"
+            elif should_stop():
+                record["stopped_by"] = "interrupt"
+            over = progress == 1.0 or record["stopped_by"] != "budget"
+            affordable = budget.seconds == math.inf or validating_s <= _VALIDATION_SHARE * spent_s
+            if over or (affordable and int(progress * validations) > validated):
                 validated = int(progress * validations)
-                improved = self._validate(f"{progress:4.0%} {now_s - started_s:5.0f} s")
-                if improved and progress < 1.0 and now_s > saved_s + _SAVE_EVERY_S:
-                    self.save()
-                    saved_s = now_s
+                self._validate(f"{progress:4.0%} {spent_s:5.0f} s")
                 validating_s += time.monotonic() - now_s
+            if not over and record["best_step"] > saved_step and now_s > saved_s + _SAVE_EVERY_S:
+                self.save()
+                saved_s, saved_step = now_s, record["best_step"]
 
     def save(self) -> None:
         graphs = {}
@@ -163,7 +165,7 @@ class _Training:
         self._best = [copy.deepcopy(trainee.learner.deployed()) for trainee in self._trainees]
         self.record |= {"cost": cost, "best_step": self.record["steps"]}
 
-    def _validate(self, when: str) -> bool:
+    def _validate(self, when: str) -> None:
         statistics = {
             f"{learner.role} {name}": float(value)
             for learner in (trainee.learner for trainee in self._trainees)
@@ -178,8 +180,7 @@ class _Training:
                 f"training diverged; {self._out} has the best policy before. Lower the rates"
             )
         cost = self._cost(self._policy)
-        improved: bool = cost < self.record["cost"]
-        if improved:
+        if cost < self.record["cost"]:
             self._keep(cost)
         self.record["statistics"] = statistics
         details = ", ".join(
@@ -187,4 +188,3 @@ class _Training:
             for name, value in statistics.items()
         )
         self._show(f"{when}  cost {cost:.4f} (best {self.record['cost']:.4f})  {details}")
-        return improved

@@ -8,6 +8,7 @@ import threading
 import time
 
 from uavmec.errors import RunError, UserError
+from uavmec.stopping import catch_stop_signals
 
 _WATCH_S = 0.1
 _GRACE_S = 3.0
@@ -24,19 +25,15 @@ def main() -> int:
     own = sys.argv.index("--ros-args") if "--ros-args" in sys.argv else len(sys.argv)
     arguments = parser.parse_args(sys.argv[1:own])
 
-    # A flag, not an exception: Ctrl-C can come twice, and in the middle of a DDS call.
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: signals.append(number))
+    signals = catch_stop_signals()
     threading.Thread(target=_watch, args=(arguments.parent, signals), daemon=True).start()
-
     from uavmec.ros.spin import spin  # slow, so only once signals are handled
 
     try:
         spin(arguments.nodes, lambda: bool(signals))
     except (UserError, RunError) as error:
         print(f"uavmec-node: {error}", file=sys.stderr)
-        return 2 if isinstance(error, UserError) else 1
+        return error.exit_code
     return 0
 
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 MAX_TERMINALS = 10_000
 MAX_UAVS = 5_000
+MAX_QUEUES = 5_000_000
 MAX_AREA_M = 200_000
 MAX_TASKS_PER_SLOT = 10_000
 MAX_DEADLINE_SLOTS = 10_000
@@ -176,6 +177,7 @@ class _Common(Section):
 class _WithTerminals(_Common):
     cycles_per_bit: Positive
     terminals: Terminals
+    uavs: AccessUavs
     bs: BaseStation
     lyapunov: Lyapunov
     cost: AccessCost
@@ -183,6 +185,8 @@ class _WithTerminals(_Common):
     @model_validator(mode="after")
     def _terminals_are_possible(self) -> Self:
         terminals = self.terminals
+        if terminals.count * self.uavs.count > MAX_QUEUES:
+            raise ValueError(f"terminals.count times uavs.count is over {MAX_QUEUES:,}; lower one")
         if terminals.arrival_mb > MAX_TASKS_PER_SLOT * terminals.task_mb:
             raise ValueError(
                 f"terminals.arrival_mb is more than {MAX_TASKS_PER_SLOT:,} tasks a slot; "
@@ -199,7 +203,6 @@ class _WithTerminals(_Common):
 
 class AccessScenario(_WithTerminals):
     kind: Literal["access"]
-    uavs: AccessUavs
 
     @model_validator(mode="after")
     def _uavs_fit(self) -> Self:

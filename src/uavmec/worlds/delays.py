@@ -47,7 +47,7 @@ class DelayTracker:
         world, pool = self._world, self._pool
         counts, task_mb = world.arrivals
         # Each arrival takes two cells, and each flow may split one piece.
-        missing = 2 * len(task_mb) + 2 * pool.ends.size - pool.free[1]
+        missing = 2 * len(task_mb) + pool.ends.size - pool.free[1]
         if missing > 0:
             cells = np.concatenate([pool.cells, np.zeros(len(pool.cells) + missing, _CELL)])
             _release_from(cells, pool.free, len(pool.cells))

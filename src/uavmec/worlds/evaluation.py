@@ -18,6 +18,7 @@ from uavmec.worlds.swarm import SwarmWorld
 
 # Enough to spread each call's overhead, and few enough to stay in the processor's cache.
 _AGENTS_PER_BATCH = 1280
+_TASKS_PER_BATCH = 10_000_000  # under overload most of them stay in memory
 
 
 def make_world(scenario: Scenario) -> World:
@@ -43,11 +44,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """The figures of a run. Without `delays` no task is followed, which is faster."""
     scenario = world.scenario
-    agents = scenario.uavs.count
-    agents = (
-        agents if isinstance(scenario, FleetScenario) else max(agents, scenario.terminals.count)
-    )
-    size = max(_AGENTS_PER_BATCH // agents, 1)
+    size = _batch_size(scenario, slots if delays else 0)
     _run_batch(world, policy, seed, episodes[:1], 1, delays)  # loads the compiled code
 
     started_s = time.perf_counter()
@@ -62,6 +59,15 @@ def evaluate(
     all_slots = slots * len(episodes)
     figures = summarise(scenario, totals, all_slots, (queued_mb, 0.0), tasks_by_delay)
     return figures | {"slots_per_s": all_slots / (time.perf_counter() - started_s)}
+
+
+def _batch_size(scenario: Scenario, followed_slots: int) -> int:
+    if isinstance(scenario, FleetScenario):
+        return max(_AGENTS_PER_BATCH // scenario.uavs.count, 1)
+    terminals = scenario.terminals
+    tasks = terminals.count * followed_slots * terminals.arrival_mb / terminals.task_mb
+    by_agents = _AGENTS_PER_BATCH // max(terminals.count, scenario.uavs.count)
+    return max(min(by_agents, int(_TASKS_PER_BATCH / max(tasks, 1.0))), 1)
 
 
 def _run_batch(
