@@ -41,5 +41,7 @@ def assert_balanced(ledger):
 def assert_same_figures(found, expected):
     assert "cost" in expected
     for key, value in expected.items():
-        if key != "slots_per_s":
+        if isinstance(value, str):
+            assert found[key] == value
+        elif key != "slots_per_s":
             assert found[key] == pytest.approx(value, rel=1e-9, abs=1e-9), key

@@ -4,6 +4,7 @@ import logging
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
+from support import ROOT
 
 from uavmec import UserError, load_scenario
 from uavmec.worlds.demand import Demand, episode_keys
@@ -180,8 +181,6 @@ def test_fitting_never_overrules_what_the_user_stated(write, stated, message):
 
 
 def test_the_shipped_example_reads_all_its_rows():
-    from support import ROOT
-
     folder = ROOT / "sim" / "examples"
     demand = Demand(load_scenario(folder / "campus.yaml"))
     demand.reset(episode_keys(0, [0]))

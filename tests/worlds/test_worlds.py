@@ -30,8 +30,8 @@ def erratic_policy(seed):
     ],
 )
 def test_access_baselines_match_an_independent_prototype(name, expected):
-    # The queue of best-channel has a heavy tail, and so needs more episodes.
-    episodes = 4000 if name == "best-channel" else 1200
+    # The queue of best-channel has a heavy tail: its mean over 1,200 episodes varies by 0.7%.
+    episodes = 12_000 if name == "best-channel" else 1200
     found = simulate(load_scenario("access"), name, episodes, delays=False)
     keys = ("throughput_mb", "queue_mb", "power_w", "cost")
     assert [found[key] for key in keys] == pytest.approx(expected, rel=0.015)

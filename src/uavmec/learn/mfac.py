@@ -102,11 +102,10 @@ class Mfac(Learner):
             for head in policy_logits(self.actor.online, self.lookahead(fields))
         )
         self._taken = {"fields": fields, "move": move, "destination": destination}
-        weights = self._rewards.begin(world)
-        self._taken["weights"], self._obeyed = self.tensor(weights.ravel()), np.flatnonzero(weights)
-        self._earned = np.zeros(weights.shape)
+        obeyed = self._rewards.begin(world)
+        self._obeyed, self._earned = np.flatnonzero(obeyed), np.zeros(obeyed.shape)
         actions = torch.cat([move // self.choices[1], move % self.choices[1], destination], dim=-1)
-        return actions.cpu().numpy().reshape(*weights.shape, 3)
+        return actions.cpu().numpy().reshape(*obeyed.shape, 3)
 
     def record(self, world: FleetWorld | SwarmWorld) -> bool:
         self._earned += self._rewards.of_slot(world)
@@ -122,8 +121,7 @@ class Mfac(Learner):
         view = self.lookahead(batch["fields"])
         moves, destinations = self.critic.online(view)
         taken = moves.gather(1, batch["move"]) + destinations.gather(1, batch["destination"])
-        residuals = (self.targets(batch) - taken.squeeze(1)) * batch["weights"]
-        critic_loss = residuals.square().mean()  # G15
+        critic_loss = (self.targets(batch) - taken.squeeze(1)).square().mean()  # G15
         critic_gradient = self.critic.descend(critic_loss, rate)
         values = moves.detach(), destinations.detach()
         actor_loss = self._loss(view, boltzmann(values, view.ruled_out, self.temperature(progress)))

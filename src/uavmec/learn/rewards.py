@@ -46,9 +46,9 @@ def terminal_rewards(scenario: EdgeScenario, settings: Matd3Settings, terms: Rec
 class FleetRewards:
     """Each UAV's own cost of the step."""
 
-    def begin(self, world: FleetWorld) -> Floats:
-        """Called as the UAVs decide. The weight of each decision, 0 if it takes no effect."""
-        return np.ones(world.state.battery_j.shape)
+    def begin(self, world: FleetWorld) -> Flags:
+        """Called as the UAVs decide. Says whose decisions take effect."""
+        return np.ones(world.state.battery_j.shape, np.bool_)
 
     def of_slot(self, world: FleetWorld) -> Floats:
         rewards: Floats = -world.state.terms["task_cost"]
@@ -60,23 +60,30 @@ class SwarmRewards:
 
     The team's cost is too noisy to learn flight from. The cost of the terminals that a UAV really
     serves would reward it for flying away from them; an even share stays its own wherever it goes.
+    Under overload the cost gives way to the work completed, since a queue then takes far longer to
+    drain than the critic looks ahead.
     """
 
     def __init__(self, settings: MfacSettings) -> None:
         self._settings = settings
 
-    def begin(self, world: SwarmWorld) -> Floats:
+    def begin(self, world: SwarmWorld) -> Flags:
         state = world.state
         uavs_m, terminals_m = state.radios_m[:, 1:, :2], world.positions_m[..., :2]
         self._shares = even_shares(uavs_m, terminals_m, state.admitting, world.scenario.area_m)
         weights = self._shares * (state.terminals["backlog_mb"][:, None] + 1.0) + 1e-12
         self._centres_m = weights @ terminals_m / weights.sum(axis=-1, keepdims=True)
         self._range_m = self._ranges_m(world)
-        return state.admitting * overload_weights(world, self._settings)
+        self._calm = overload_weights(world, self._settings)
+        admitting: Flags = state.admitting.copy()
+        return admitting
 
     def of_slot(self, world: SwarmWorld) -> Floats:
         terms, airspace = world.state.terms, world.airspace
-        costs = edge_cost(world.scenario, terms["backlog_mb"], terms["energy_j"])
+        costs = self._calm * edge_cost(world.scenario, terms["backlog_mb"], terms["energy_j"])
+        costs -= (
+            (1.0 - self._calm) ** 2 * self._settings.overload_reward_per_mb * terms["completed_mb"]
+        )
         own_cost = np.einsum("eut,et->eu", self._shares, costs) / airspace.move_slots
         before_m, self._range_m = self._range_m, self._ranges_m(world)
         approach = (before_m - self._range_m) / airspace.max_move_m

@@ -84,14 +84,15 @@ class MfacSettings(LearnerSettings):
     temperature_start: Positive = 0.2
     temperature_end: Positive = 0.01
     random_actions: Fraction = 0.03
-    approach_bonus: NotNegative = 1.5
+    approach_bonus: NotNegative = 1.0
+    overload_reward_per_mb: NotNegative = 0.05
     stop_after_updates: Size = 50_000
     stop_actor_gradient: NotNegative = 1e-3
     stop_critic_gradient: NotNegative = 5e-3
 
 
 class Settings(Section):
-    validation_episodes: Size = 64
+    validation_episodes: Size = 128
     validations: Size = 20
     low_battery_fraction: Fraction = 0.1
     matd3: Matd3Settings = Matd3Settings()
@@ -127,16 +128,16 @@ ALGORITHMS: dict[str, dict[str, dict[str, Any]]] = {
 }
 _LEARNERS_OF_KIND = {"access": ("matd3",), "fleet": ("mfac",), "swarm": ("matd3", "mfac")}
 _DEFAULTS_OF_KIND: dict[str, dict[str, Any]] = {
-    "access": {"validation_episodes": 128},
-    "fleet": {"validation_episodes": 128},
+    "access": {},
+    "fleet": {},
     "swarm": {
         "matd3.worlds": 128,
         "matd3.updates_per_step": 2,
         "matd3.discount": 0.95,
-        "matd3.team_weight": 0.1,
+        "matd3.team_weight": 0.2,
         "mfac.worlds": 128,
         "mfac.updates_per_step": 8,
-        "mfac.discount": 0.7,
+        "mfac.discount": 0.85,
         "mfac.temperature_start": 0.05,
         "mfac.temperature_end": 0.003,
     },
