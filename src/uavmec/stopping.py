@@ -19,6 +19,12 @@ def catch_stop_signals() -> list[int]:
     return received
 
 
+def ignore_stop_signals() -> None:
+    """For a process that is ending: Python drops its handlers as it exits, but not this."""
+    for number in _SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
 @contextmanager
 def stop_signals() -> Iterator[list[int]]:
     previous = {number: signal.getsignal(number) for number in _SIGNALS}

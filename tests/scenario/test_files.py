@@ -127,7 +127,13 @@ def test_a_size_column_and_its_scale_are_named_in_the_scenario(write):
 
 
 @pytest.mark.parametrize(
-    ("labels", "numbers"), [("7 2", [7, 2]), ("terminal_3 terminal_1", [3, 1]), ("d10 d9", [1, 0])]
+    ("labels", "numbers"),
+    [
+        ("7 2", [7, 2]),
+        ("terminal_3 terminal_1", [3, 1]),
+        ("d10 d9", [1, 0]),
+        ("caf\u00e9 cafe\u0301", [0, 0]),
+    ],
 )
 def test_a_terminal_column_picks_the_terminal(write, labels, numbers):
     first, second = labels.split()
@@ -160,6 +166,8 @@ def test_names_join_arrivals_to_places(write):
         ("tracks", "t,x,y\n0,1,1\n0,2,2", {}, "line 3.*terminal column"),
         ("tracks", "t,x,y\n01/02/2024,1,1", {}, "line 2.*date and time"),
         ("arrivals", "t\n1700000000000", {}, "finer unit"),
+        ("arrivals", "t,size (MB)\n0,1", {}, "8 for megabytes"),
+        ("arrivals", "t,terminal\n0,gate\n1,Gate.", {}, "line 3.*'gate'"),
         ("arrivals", "t,mb\n0,-1", {}, "mb is '-1'"),
         ("arrivals", "t,bytes\n0,1", {"arrivals_size_column": "bytes"}, "arrivals_mb_per_unit"),
         ("arrivals", "t,terminal\n0,a\n0,b", {"count": 1}, "names 2 terminals"),

@@ -8,7 +8,7 @@ import threading
 import time
 
 from uavmec.errors import RunError, UserError
-from uavmec.stopping import catch_stop_signals
+from uavmec.stopping import catch_stop_signals, ignore_stop_signals
 
 _WATCH_S = 0.1
 _GRACE_S = 3.0
@@ -34,6 +34,8 @@ def main() -> int:
     except (UserError, RunError) as error:
         print(f"uavmec-node: {error}", file=sys.stderr)
         return error.exit_code
+    finally:
+        ignore_stop_signals()
     return 0
 
 

@@ -74,16 +74,18 @@ def _sizes_mb(table: Table, terminals: Terminals) -> Floats:
             *(table.path.name, terminals.task_mb),
         )
         return np.full(len(table.lines), terminals.task_mb)
-    if scale is None and "mb" not in column_key(table.titles[column]).split("_"):
+    title = table.titles[column]
+    maybe_bytes = "MB" in title and not title.isupper()
+    if scale is None and (maybe_bytes or "mb" not in column_key(title).split("_")):
         raise UserError(
-            f"{table.path}: the unit of {table.titles[column]} is unknown; "
-            "set terminals.arrivals_mb_per_unit (1 if it is Mb)"
+            f"{table.path}: the unit of {title} is unclear; "
+            "set terminals.arrivals_mb_per_unit (1 for megabits, 8 for megabytes)"
         )
     return table.numbers(column, 0.0, 1e12) * (scale or 1.0)
 
 
 def _numbered(table: Table, column: int, count: int, names: Sequence[str] | None) -> Ints:
-    labels = table.texts(column)
+    labels = table.names(column)
     distinct = in_natural_order(labels)
     if names is not None:
         if len(names) > count:

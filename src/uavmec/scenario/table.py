@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -104,6 +105,16 @@ class Table:
             raise self.refuse(cells.index(""), column, "fill it in or remove the row")
         return cells
 
+    def names(self, column: int) -> list[str]:
+        """Two spellings of one name would make two terminals, so they are refused."""
+        names = [unicodedata.normalize("NFKC", cell) for cell in self.texts(column)]
+        spellings: dict[str, str] = {}
+        for name in dict.fromkeys(names):
+            if (other := spellings.setdefault(column_key(name), name)) != name:
+                remedy = f"an earlier row has {other!r}. Spell them alike, or further apart"
+                raise self.refuse(names.index(name), column, remedy)
+        return names
+
     def numbers(self, column: int, low: float = -math.inf, high: float = math.inf) -> Floats:
         cells = [cell.replace("\N{MINUS SIGN}", "-") for cell in self.texts(column)]
         mark = self._decimal_mark(cells, column)
@@ -143,7 +154,7 @@ class Table:
         moments: list[datetime] = []
         for row, cell in enumerate(cells):
             try:
-                moments.append(datetime.fromisoformat(cell))
+                moments.append(datetime.fromisoformat(cell.replace("/", "-")))
             except ValueError:
                 remedy = "write seconds, or a date and time like 2024-03-01 14:05:09.5"
                 raise self.refuse(row, column, remedy) from None

@@ -43,7 +43,7 @@ def read_positions(path: Path) -> Tracks:
     points, geodetic = _read_points(table)
     names = None
     if (column := table.find(TERMINAL)) is not None:
-        names = tuple(table.texts(column))
+        names = tuple(table.names(column))
         seen: set[str] = set()
         for row, name in enumerate(names):
             if name in seen:
@@ -98,9 +98,9 @@ def _files(path: Path) -> list[Path]:
 def _rows_by_track(table: Table, times_us: Ints, points: Floats) -> dict[str, list[int]]:
     column = table.find(TERMINAL)
     column = table.find(_TRACK) if column is None else column
-    names = [table.path.stem] * len(points) if column is None else table.texts(column)
+    names = [table.path.stem] * len(points) if column is None else table.names(column)
     if column is None and (column := table.find(("id", "name"))) is not None:
-        labels = table.texts(column)
+        labels = table.names(column)
         names = labels if len(set(labels)) < len(labels) else names  # else they number the rows
     tracks: dict[str, list[int]] = {}
     for row in np.argsort(times_us, kind="stable").tolist():
