@@ -87,6 +87,19 @@ def test_a_killed_node_fails_the_run(start):
     assert not any(map(is_running, children))
 
 
+def test_stalled_nodes_count_as_silent_and_catch_up(start):
+    launcher, children = start("--slots", "16", "--speed", "2")
+    uavs = next(child for child in children if "uav_0" in child.cmdline())
+    time.sleep(1.0)
+    uavs.suspend()
+    time.sleep(3.0)
+    uavs.resume()
+    found = json.loads(launcher.communicate(timeout=120)[0])
+    assert found["late_messages"] > 0 and found["silent_nodes"] == []
+    assert (found["slots"], found["ledger"]["lost_mb"]) == (16, 0)
+    assert_balanced(found["ledger"])
+
+
 def test_a_failed_start_leaves_no_process(write, capfd):
     arrivals = write("a.csv", "t\n0\n")
     processes = describe(SwarmOptions("access", [f"terminals.arrivals={arrivals}"]))

@@ -89,10 +89,8 @@ class _Training:
             Trainee(role, scenario, settings, job.seed, device) for role in roles_of(scenario)
         ]
         learners = [trainee.learner for trainee in self._trainees]
-        if (
-            max(max(*one.settings.actor_layers, *one.settings.critic_layers) for one in learners)
-            <= _WIDE_LAYER
-        ):
+        layers = [(*one.settings.actor_layers, *one.settings.critic_layers) for one in learners]
+        if max(map(max, layers)) <= _WIDE_LAYER:
             torch.set_num_threads(1)
         self._policy = Policy(**{one.role: torch_actor(one) for one in learners})
         reference = baseline(REFERENCE[scenario.kind], scenario)
