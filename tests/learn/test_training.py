@@ -35,8 +35,8 @@ def test_matd3_learns_to_beat_max_weight(tmp_path):
 
 
 def test_matd3_learns_with_the_joint_critic_too(tmp_path):
-    record = trained(tmp_path, "access", 2500, "matd3.critic=joint", changes=["episode_slots=50"])
-    assert record["cost"] < 0.97 * record["untrained_cost"]
+    trained(tmp_path, "access", 5000, "matd3.critic=joint")
+    assert ratio(tmp_path, "access", "longest-queue") < 0.97
 
 
 def test_mfac_learns_to_fly_to_the_stations(tmp_path):

@@ -126,6 +126,15 @@ ALGORITHMS: dict[str, dict[str, dict[str, Any]]] = {
         },
     },
 }
+# This critic must learn top-K itself, which takes more width, more noise and a slower actor.
+_JOINT_CRITIC_DEFAULTS = {
+    "matd3.critic_layers": (128, 128),
+    "matd3.critic_rate": 2e-3,
+    "matd3.actor_rate": 2e-4,
+    "matd3.critic_head_start": 500,
+    "matd3.team_weight": 0.3,
+    "matd3.exploration_noise": 0.4,
+}
 _LEARNERS_OF_KIND = {"access": ("matd3",), "fleet": ("mfac",), "swarm": ("matd3", "mfac")}
 _DEFAULTS_OF_KIND: dict[str, dict[str, Any]] = {
     "access": {},
@@ -161,9 +170,12 @@ def load_settings(
     values |= _DEFAULTS_OF_KIND[kind]
     for learner, name in chosen.items():
         values |= ALGORITHMS[learner][name]
-    settings = {key: Setting(value, "the default") for key, value in values.items()}
     usable = [key for key in values if "." not in key or key.split(".")[0] in learners]
+    stated: dict[str, Setting] = {}
     for pair in pairs:
         key, text = split_pair(pair, "--learn")
-        settings.update(flatten({key: parse_yaml(text, f"--learn {key}")}, "--learn", usable))
+        stated.update(flatten({key: parse_yaml(text, f"--learn {key}")}, "--learn", usable))
+    if "matd3.critic" in stated and stated["matd3.critic"].value == "joint":
+        values |= _JOINT_CRITIC_DEFAULTS
+    settings = {key: Setting(value, "the default") for key, value in values.items()} | stated
     return "+".join(chosen.values()), validate(Settings, settings, "--learn")
