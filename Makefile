@@ -13,7 +13,7 @@ ifdef ROS_DISTRO
 VENV := .venv-$(ROS_DISTRO)
 VENV_OPTIONS := --system-site-packages
 BUILD_MESSAGES := cd ros2_ws && colcon build --packages-select uavmec_msgs
-WITH_ROS := . ros2_ws/install/local_setup.bash &&
+WITH_ROS := . ros2_ws/install/local_setup.bash && AMENT_PREFIX_PATH="$$PWD/$(VENV):$$AMENT_PREFIX_PATH"
 SHELL := bash
 endif
 
@@ -37,7 +37,7 @@ dev-setup: $(VENV)/.dev-installed
 
 $(VENV)/.installed: $(BUILD_INPUTS)
 	@echo "Setting up $(VENV) and building the messages. This takes a few minutes, once."
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "uavmec needs Python 3.11+: make PYTHON=...")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "uavmec needs Python 3.11+: make PYTHON=...")'
 	$(PYTHON) -m venv $(VENV_OPTIONS) $(VENV)
 	$(PIP) install --quiet --upgrade "pip>=25.1"
 	$(INSTALL) --editable .

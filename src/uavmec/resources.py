@@ -1,7 +1,13 @@
-"""Where the shipped scenarios, models and DDS profile are."""
+"""Where files are: the user's, and the shipped scenarios, models and DDS profile."""
 
+import os
 from functools import cache
 from pathlib import Path
+
+
+def user_path(text: str | os.PathLike[str]) -> Path:
+    """With ~ expanded. `Path.expanduser` would raise for a file whose name starts with it."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 @cache

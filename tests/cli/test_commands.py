@@ -54,6 +54,8 @@ def test_training_keeps_off_a_bundle_that_exists(tmp_path, capsys):
     ("words", "named"),
     [
         ("simulate nowhere.yaml", "nowhere.yaml"),
+        ("simulate --set terminals.tracks=~$walk.csv", "walk.csv"),
+        ("simulate --policy ~nobody-here", "no policy"),
         ("simulate --episodes 0", "--episodes"),
         ("simulate --seed -1", "--seed"),
         ("simulate --set terminals.count", "KEY=VALUE"),

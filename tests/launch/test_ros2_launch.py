@@ -2,13 +2,15 @@
 
 import shutil
 import subprocess
+import sys
 
 import pytest
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("ros2"), reason="the ros2 command is not installed; it comes with ROS 2 Jazzy"
 )
-COMMAND = ["ros2", "launch", "uavmec", "swarm.launch.py"]
+# Run by this Python, since the one in its first line does not see a virtual environment.
+COMMAND = [sys.executable, shutil.which("ros2"), "launch", "uavmec", "swarm.launch.py"]
 
 
 def launch(*arguments):

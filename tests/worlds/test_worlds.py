@@ -166,8 +166,9 @@ def test_shared_stations_slow_down_when_crowded():
     assert shared > 2 * static
 
 
-def test_actions_out_of_range_are_refused():
+@pytest.mark.parametrize("index", [layout.DESTINATION_COUNT, -1, np.nan])
+def test_actions_out_of_range_are_refused(index):
     world = make_world(load_scenario("fleet"))
     world.reset(0, [0])
     with pytest.raises(ValueError, match="UAV actions"):
-        world.step(None, np.full((1, 20, 3), layout.DESTINATION_COUNT))
+        world.step(None, np.full((1, 20, 3), index))

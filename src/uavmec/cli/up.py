@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -72,5 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
     from uavmec.ros.description import describe
     from uavmec.ros.supervisor import supervise
 
+    if sys.stderr.isatty():
+        print("starting; a first run takes longer, to compile the physics", file=sys.stderr)
     stop_signal = supervise(describe(_options(arguments)))
     return 0 if stop_signal is None or arguments.slots == 0 else 128 + stop_signal

@@ -11,7 +11,7 @@ from uavmec.physics import layout
 from uavmec.policy.actors import Actor, Policy
 from uavmec.policy.baselines import baseline, baseline_names
 from uavmec.policy.bundle import MANIFEST, Manifest, Role, read_graph, read_manifest
-from uavmec.resources import share_dir
+from uavmec.resources import share_dir, user_path
 from uavmec.scenario import derived
 from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
 
@@ -31,7 +31,7 @@ def load_policy(
     names = baseline_names(scenario.kind)
     if name in names:
         return baseline(name, scenario)
-    folder = share_dir() / "models" / scenario.kind if name == SHIPPED else Path(name).expanduser()
+    folder = share_dir() / "models" / scenario.kind if name == SHIPPED else user_path(name)
     if folder.name == MANIFEST:
         folder = folder.parent
     if not name or not folder.is_dir():

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from uavmec.errors import UserError
-from uavmec.resources import share_dir
+from uavmec.resources import share_dir, user_path
 from uavmec.scenario.placement import fit_to_files
 from uavmec.scenario.schema import KINDS, FleetScenario, Scenario
 from uavmec.scenario.settings import Setting, flatten, parse_yaml, read_yaml, split_pair, validate
@@ -47,7 +47,7 @@ def _built_in(kind: str) -> dict[str, Setting]:
 def _read_source(source: str | os.PathLike[str]) -> tuple[str, dict[str, Setting]]:
     if isinstance(source, str) and source in KINDS:
         return source, {}
-    path, kinds = Path(source).expanduser(), ", ".join(KINDS)
+    path, kinds = user_path(source), ", ".join(KINDS)
     if not path.is_file():
         raise UserError(f"no scenario {str(source)!r}; give a YAML file, or one of: {kinds}")
     tree = read_yaml(path)
@@ -88,7 +88,7 @@ def _plain(value: Any) -> Any:
 def _with_absolute_path(key: str, setting: Setting, folder: Path) -> Setting:
     if key not in _FILE_KEYS or not isinstance(setting.value, str):
         return setting
-    return Setting((folder / Path(setting.value).expanduser()).absolute(), setting.origin)
+    return Setting((folder / user_path(setting.value)).absolute(), setting.origin)
 
 
 def _build(kind: str, stated: Mapping[str, Setting], source: str) -> Scenario:

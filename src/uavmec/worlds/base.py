@@ -41,6 +41,6 @@ def checked_scores(scores: Floats | None, shape: tuple[int, ...]) -> Floats:
 
 
 def checked_actions(actions: Ints | None, shape: tuple[int, ...], sizes: Sequence[int]) -> Ints:
-    if actions is None or actions.shape != shape or ((actions < 0) | (actions >= sizes)).any():
+    if actions is None or actions.shape != shape or not np.all((actions >= 0) & (actions < sizes)):
         raise ValueError(f"UAV actions must have the shape {shape}, and lie below {tuple(sizes)}")
     return np.ascontiguousarray(actions, dtype=np.int64)
