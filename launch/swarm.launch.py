@@ -4,6 +4,7 @@ import shlex
 
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.logging import get_logger
 
 from uavmec.cli.up import options_from
 from uavmec.errors import UserError
@@ -25,6 +26,7 @@ ARGUMENTS = (
 
 
 def start_swarm(context: LaunchContext) -> list[object]:
+    get_logger("uavmec")  # shows the notes on how input files were fitted
     given = context.launch_configurations
     if given["record"]:
         raise UserError("record is not supported; run `ros2 bag record --all` beside the swarm")

@@ -54,9 +54,10 @@ def test_each_episode_draws_its_terminals_from_a_longer_file(write):
     ],
 )
 def test_the_square_grows_and_places_shift_but_distances_stay(
-    write, caplog, rows, side_m, expected
+    write, caplog, monkeypatch, rows, side_m, expected
 ):
-    caplog.set_level(logging.INFO)
+    caplog.set_level(logging.INFO, "uavmec")
+    monkeypatch.setattr(logging.getLogger("uavmec"), "propagate", True)  # ROS's launch turns it off
     path = write("p.csv", f"x,y\n{rows}\n")
     assert load_scenario("access", [f"terminals.positions={path}"]).area_m == side_m
     assert places(demand_of({"positions": path}))[0].tolist() == expected

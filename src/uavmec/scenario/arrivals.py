@@ -14,7 +14,7 @@ from uavmec.scenario.schema import EdgeScenario, Terminals
 from uavmec.scenario.table import MICROSECONDS, TERMINAL, TIME, Table, column_key, in_natural_order
 
 _SIZE = ("size_mb", "mb", "task_mb", "arrival_mb")
-log = logging.getLogger(__name__)
+log = logging.getLogger("uavmec")  # the one logger that launchers attach their handlers to
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from uavmec.scenario.schema import MAX_AREA_M, EdgeScenario
 from uavmec.scenario.tracks import Tracks, read_positions, read_tracks
 
 _SITE_KEYS = ("uavs.positions_m", "bs.position_m", "gbs.positions_m", "cloud.position_m")
-log = logging.getLogger(__name__)
+log = logging.getLogger("uavmec")  # the one logger that launchers attach their handlers to
 
 
 @dataclass(frozen=True)
