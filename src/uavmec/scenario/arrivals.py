@@ -14,7 +14,7 @@ from uavmec.scenario.schema import EdgeScenario, Terminals
 from uavmec.scenario.table import MICROSECONDS, TERMINAL, TIME, Table, column_key, in_natural_order
 
 _SIZE = ("size_mb", "mb", "task_mb", "arrival_mb")
-log = logging.getLogger("uavmec")  # the one logger that launchers attach their handlers to
+log = logging.getLogger("uavmec")  # `ros2 launch` shows this logger, but fills in no % arguments
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,8 @@ def read_trace(path: Path, scenario: EdgeScenario, names: Sequence[str] | None) 
         raise UserError(f"{path}: every task's size is 0; check the size column")
     repeats = scenario.terminals.arrivals_repeat
     log.info(
-        "%s has %d tasks, %.6g Mb, in slots %d to %d; then it %s",
-        *(path.name, len(order), task_mb.sum(), slots[0], slots[-1]),
-        "repeats" if repeats else "stops",
+        f"{path.name} has {len(order)} tasks, {task_mb.sum():.6g} Mb, in slots {slots[0]} to "
+        f"{slots[-1]}; then it {'repeats' if repeats else 'stops'}"
     )
     return Trace(slots[order], terminals[order], task_mb[order], repeats)
 
@@ -69,9 +68,8 @@ def _sizes_mb(table: Table, terminals: Terminals) -> Floats:
         )
     if column is None:
         log.info(
-            "%s has no size_mb column, so each row is a task of %g Mb; "
-            "terminals.arrivals_size_column names another",
-            *(table.path.name, terminals.task_mb),
+            f"{table.path.name} has no size_mb column, so each row is a task of "
+            f"{terminals.task_mb:g} Mb; terminals.arrivals_size_column names another"
         )
         return np.full(len(table.lines), terminals.task_mb)
     title = table.titles[column]

@@ -13,7 +13,7 @@ from uavmec.scenario.schema import MAX_AREA_M, EdgeScenario
 from uavmec.scenario.tracks import Tracks, read_positions, read_tracks
 
 _SITE_KEYS = ("uavs.positions_m", "bs.position_m", "gbs.positions_m", "cloud.position_m")
-log = logging.getLogger("uavmec")  # the one logger that launchers attach their handlers to
+log = logging.getLogger("uavmec")  # `ros2 launch` shows this logger, but fills in no % arguments
 
 
 @dataclass(frozen=True)
@@ -47,20 +47,20 @@ def fit_to_files(scenario: EdgeScenario, stated: Collection[str]) -> dict[str, f
             )
         if needed_m > side_m:
             side_m = 10.0 * math.ceil(needed_m / 10.0)
-            log.info("area_m grows to %g to hold %s", side_m, path.name)
+            log.info(f"area_m grows to {side_m:g} to hold {path.name}")
     for path, tracks, own_origins in files:
         sites = [key for key in _SITE_KEYS if key in stated]
         if own_origins:
-            log.info("each track of %s starts from its own origin, at its terminal", path.name)
+            log.info(f"each track of {path.name} starts from its own origin, at its terminal")
         elif tracks.geodetic or not _inside(tracks, side_m):
             if sites and not tracks.geodetic:
                 raise UserError(
                     f"{path} has places outside 0 to area_m ({side_m:g}), and centring them would "
                     f"part them from {sites[0]}; shift both into the square, or raise area_m"
                 )
-            log.info("the places of %s are centred in the square", path.name)
+            log.info(f"the places of {path.name} are centred in the square")
         if len(tracks) > count:
-            log.info("each episode draws %d of the %d in %s", count, len(tracks), path.name)
+            log.info(f"each episode draws {count} of the {len(tracks)} in {path.name}")
     return {"terminals.count": count, "area_m": side_m} if files else {}
 
 
