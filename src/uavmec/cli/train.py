@@ -20,8 +20,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     declare_scenario(parser)
     parser.add_argument(
         "--algo",
-        help="matd3-all for terminals (or matd3, matd3-aln, matd3-ro, matd3-beta), mfac for UAVs; "
-        "swarm trains both kinds",
+        help="matd3-all for terminals (or matd3, matd3-aln, matd3-ro, matd3-beta), mfac for UAVs "
+        "(or mfac-paper); swarm trains both kinds",
     )
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument(
