@@ -1,13 +1,18 @@
 """The arguments that commands share."""
 
 import argparse
+import importlib.util
 import math
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from uavmec.errors import UserError
+from uavmec.errors import RunError, UserError
 
 MAX_COUNT = 10**9
+_NEEDED_BY = {
+    "training": ("torch", "onnx", "onnxscript", "safetensors", "tensorboardX"),
+    "a study": ("filelock", "jinja2", "joblib", "matplotlib", "scipy", "tabulate"),
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -54,6 +59,10 @@ def declare_scenario(parser: argparse.ArgumentParser) -> None:
         metavar="SCENARIO",
         help="access, fleet, swarm (the default), or a YAML file",
     )
+    declare_changes(parser)
+
+
+def declare_changes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set",
         action="append",
@@ -75,3 +84,39 @@ def declare_policy(parser: argparse.ArgumentParser) -> None:
         help="shipped (the default), a bundle's folder, or a baseline such as max-weight, fupc "
         "or follow",
     )
+
+
+def declare_budget(
+    parser: argparse.ArgumentParser, scope: str, steps: str = "", minutes: str = ""
+) -> None:
+    """`steps` or `minutes` tells the default."""
+    budget = parser.add_mutually_exclusive_group()
+    text = f"time to train {scope}".strip() + f" ({minutes})" * bool(minutes)
+    budget.add_argument("--minutes", type=positive_number, help=text)
+    text = "slots of the batched worlds instead; repeatable" + f" ({steps})" * bool(steps)
+    budget.add_argument("--steps", type=whole_number(1), help=text)
+
+
+def declare_learning(parser: argparse.ArgumentParser, device: str) -> None:
+    parser.add_argument(
+        "--learn",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a learner's setting, such as matd3.warm_start=true; may be repeated",
+    )
+    parser.add_argument(
+        "--device",
+        choices=("auto", "cpu", "cuda"),
+        default=device,
+        help=f"auto takes a GPU if any ({device})",
+    )
+
+
+def require_extra(purpose: str) -> None:
+    for module in _NEEDED_BY[purpose]:
+        if importlib.util.find_spec(module) is None:
+            raise RunError(
+                f"{purpose} needs {module}. In the checkout run `make train-setup`, "
+                "or `pip install '.[train]'`"
+            )

@@ -1,16 +1,24 @@
 """The `uavmec` command."""
 
 import logging
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
 
 import uavmec
-from uavmec.cli import simulate, train, up
+from uavmec.cli import compare, reproduce, simulate, sweep, train, up
 from uavmec.cli.arguments import Parser
 from uavmec.errors import RunError, UserError
 
-COMMANDS = {"simulate": simulate, "train": train, "up": up}
+COMMANDS = {
+    "simulate": simulate,
+    "train": train,
+    "up": up,
+    "compare": compare,
+    "sweep": sweep,
+    "reproduce": reproduce,
+}
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -31,6 +39,7 @@ def main(words: Sequence[str] | None = None) -> int:
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         arguments = parser.parse_args(words)
+        arguments.command_line = shlex.join(["uavmec", *(sys.argv[1:] if words is None else words)])
         return int(COMMANDS[arguments.command].run(arguments))
     except (UserError, RunError) as error:
         print(f"uavmec: {error}", file=sys.stderr)

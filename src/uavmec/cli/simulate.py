@@ -19,14 +19,14 @@ def run(arguments: argparse.Namespace) -> int:
 
     scenario = load_scenario(arguments.scenario, arguments.overrides)
 
-    from uavmec.policy.loading import load_policy
     from uavmec.study.summary import heading, render
-    from uavmec.worlds.evaluation import evaluate, make_world
+    from uavmec.worlds.contenders import prepare
+    from uavmec.worlds.evaluation import evaluate
 
-    policy = load_policy(arguments.policy, scenario)
+    world, policy = prepare(arguments.policy, scenario)
     seed, episodes = arguments.seed, arguments.episodes
     slots = arguments.slots or scenario.episode_slots
-    figures = evaluate(make_world(scenario), policy, seed, range(episodes), slots)
+    figures = evaluate(world, policy, seed, range(episodes), slots)
     about = heading(scenario, arguments.policy, seed, episodes) | {"slots": slots}
     print(render(about | figures, arguments.json))
     return 0

@@ -1,15 +1,14 @@
 """Train a policy, and write the best one as a bundle."""
 
 import argparse
-import importlib.util
 import json
 import shlex
 import sys
 from functools import partial
 from pathlib import Path
 
-from uavmec.cli.arguments import declare_scenario, positive_number, whole_number
-from uavmec.errors import RunError, UserError
+from uavmec.cli.arguments import declare_budget, declare_learning, declare_scenario, require_extra
+from uavmec.errors import UserError
 from uavmec.stopping import stop_signals
 
 EXAMPLE = "uavmec train access --algo matd3-all --minutes 2 --out runs/access"
@@ -20,46 +19,29 @@ def declare(parser: argparse.ArgumentParser) -> None:
     declare_scenario(parser)
     parser.add_argument(
         "--algo",
-        help="matd3-all for terminals (or matd3, matd3-aln, matd3-ro, matd3-beta), mfac for UAVs "
-        "(or mfac-paper); swarm trains both kinds",
+        help="for terminals matd3-all, matd3, matd3-aln, matd3-ro, matd3-beta, maddpg, td3, dsac "
+        "or matd3-any; for UAVs mfac, maac, mfdqn or mfac-paper; swarm trains both kinds",
     )
-    budget = parser.add_mutually_exclusive_group()
-    budget.add_argument(
-        "--minutes", type=positive_number, help="time to train (access 2, fleet 5, swarm 10)"
-    )
-    budget.add_argument(
-        "--steps", type=whole_number(1), help="slots of the batched worlds instead; repeatable"
-    )
+    declare_budget(parser, "", minutes="access 2, fleet 5, swarm 10")
     parser.add_argument("--out", type=Path, metavar="DIR", help="the bundle (runs/KIND-SEED)")
-    parser.add_argument("--overwrite", action="store_true", help="replace a bundle that is in DIR")
-    parser.add_argument(
-        "--learn",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change a learner's setting, such as matd3.warm_start=true; may be repeated",
-    )
-    parser.add_argument(
-        "--device", choices=("auto", "cpu", "cuda"), default="auto", help="auto takes a GPU if any"
-    )
+    earlier = parser.add_mutually_exclusive_group()
+    earlier.add_argument("--overwrite", action="store_true", help="replace a run that is in DIR")
+    earlier.add_argument("--resume", action="store_true", help="go on with a stopped run in DIR")
+    declare_learning(parser, device="auto")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from uavmec.learn.settings import load_settings
+    from uavmec.learn.algorithms import load_settings
     from uavmec.scenario.loading import load_scenario
 
     scenario = load_scenario(arguments.scenario, arguments.overrides)
     algorithm, settings = load_settings(scenario.kind, arguments.algo, arguments.learn)
     out = arguments.out or Path("runs", f"{scenario.kind}-{arguments.seed}")
-    _check_out(out, arguments.overwrite)
-    for module in ("torch", "onnx", "onnxscript"):
-        if importlib.util.find_spec(module) is None:
-            raise RunError(
-                f"training needs {module}. In the checkout run `make train-setup`, "
-                "or `pip install '.[train]'`"
-            )
+    _check_out(out, arguments.overwrite, arguments.resume)
+    require_extra("training")
 
-    from uavmec.learn.training import Budget, Job, train
+    from uavmec.learn.job import Budget, Job
+    from uavmec.learn.training import train
 
     minutes = arguments.minutes or _DEFAULT_MINUTES[scenario.kind]
     budget = Budget(steps=arguments.steps) if arguments.steps else Budget(seconds=60.0 * minutes)
@@ -76,24 +58,37 @@ def run(arguments: argparse.Namespace) -> int:
     job = Job(scenario, settings, arguments.seed, budget, arguments.device, shlex.join(command))
     with stop_signals() as received:
         result = train(
-            job, out, partial(print, file=sys.stderr, flush=True), lambda: bool(received)
+            job,
+            out,
+            partial(print, file=sys.stderr, flush=True),
+            lambda: bool(received),
+            arguments.resume,
         )
     summary = (
         f"{out}: validation cost {result['cost']:.4f} "
         f"({result['baseline']} {result['baseline_cost']:.4f}, "
         f"untrained {result['untrained_cost']:.4f})"
     )
+    if result["stopped_by"] == "interrupt":
+        summary += "\nstopped early; the same command with --resume goes on from here"
     print(json.dumps({"out": str(out), **result}) if arguments.json else summary)
     return 128 + received[0] if received else 0
 
 
-def _check_out(out: Path, overwrite: bool) -> None:
+def _check_out(out: Path, overwrite: bool, resume: bool) -> None:
+    from uavmec.learn.job import CHECKPOINT
     from uavmec.policy.bundle import MANIFEST, read_manifest
 
+    stopped = (out / CHECKPOINT).exists()
+    if stopped and not (overwrite or resume):
+        raise UserError(
+            f"{out} holds a stopped run; --resume it, --overwrite it, or choose another --out"
+        )
     if (out / MANIFEST).exists():
-        if not overwrite:
+        if not (overwrite or stopped):
             raise UserError(
-                f"{out} holds a bundle already; choose another --out, or --overwrite it"
+                f"{out} holds a bundle already{', and no run to resume' * resume}; "
+                "choose another --out, or --overwrite it"
             )
         read_manifest(out)  # some other program's manifest is not ours to replace
     elif out.exists() and not out.is_dir():

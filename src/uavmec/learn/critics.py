@@ -1,6 +1,11 @@
-"""Centralised twin critics for terminals. Each values every agent; the team has the mean."""
+"""Centralised critics for terminals. Each values every agent; the team has the mean.
+
+Values lead with the twin, of which there may be just one. A distributional critic also gives the
+deviation of the team's return.
+"""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,100 +14,134 @@ from uavmec.learn.settings import Matd3Settings
 from uavmec.scenario.schema import EdgeScenario
 
 _NO_RIVAL = -10.0  # far below any score
+_LEAST_SPREAD = 0.01
+
+
+class Contest(NamedTuple):
+    """Who competes for how many admissions."""
+
+    terminals: int
+    uavs: int
+    uav_admissions: int
+    bs_admissions: int
+    dual_link: bool
+
+    @classmethod
+    def of(cls, scenario: EdgeScenario) -> "Contest":
+        terminals, uavs, bs = scenario.terminals, scenario.uavs, scenario.bs
+        return cls(terminals.count, uavs.count, uavs.admissions, bs.admissions, terminals.dual_link)
+
+
+class Situation(NamedTuple):
+    features: Tensor  # by row and terminal
+    serving: Tensor
+    contest: Contest
+
+    def members(self) -> Tensor:
+        """By row, UAV and terminal."""
+        uavs = torch.arange(self.contest.uavs, device=self.serving.device)
+        return self.serving.unsqueeze(1) == uavs.view(1, -1, 1)
 
 
 class TwinLinear(nn.Module):
-    """Two independent layers in one product. Rows are (twin, row, feature)."""
+    """Independent layers in one product. Rows are (twin, row, feature)."""
 
-    def __init__(self, inputs: int, outputs: int, gain: float = 1.0) -> None:
+    def __init__(self, twins: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
         super().__init__()
         bound = gain * inputs**-0.5
-        self.weight = nn.Parameter(torch.empty(2, inputs, outputs).uniform_(-bound, bound))
-        self.bias = nn.Parameter(torch.empty(2, 1, outputs).uniform_(-bound, bound))
+        self.weight = nn.Parameter(torch.empty(twins, inputs, outputs).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.empty(twins, 1, outputs).uniform_(-bound, bound))
 
     def forward(self, rows: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, rows.expand(2, -1, -1), self.weight)
+        return torch.baddbmm(self.bias, rows.expand(len(self.bias), -1, -1), self.weight)
 
 
-def _twin_perceptron(sizes: list[int]) -> nn.Sequential:
+def _twin_perceptron(inputs: int, outputs: int, settings: Matd3Settings) -> nn.Sequential:
+    twins, sizes = 1 + settings.twin_critics, [inputs, *settings.critic_layers]
     layers: list[nn.Module] = []
-    for before, after in pairwise(sizes[:-1]):
-        layers += [TwinLinear(before, after), nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers, TwinLinear(sizes[-2], sizes[-1], gain=0.1))
+    for before, after in pairwise(sizes):
+        layers += [TwinLinear(twins, before, after), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers, TwinLinear(twins, sizes[-1], outputs, gain=0.1))
+
+
+def _spreads(outputs: Tensor) -> Tensor:
+    """Empty if there are no outputs for it."""
+    return nn.functional.softplus(outputs) + _LEAST_SPREAD if outputs.numel() else outputs
 
 
 class JointCritic(nn.Module):
     """One network on all observations and scores side by side."""
 
-    def __init__(self, scenario: EdgeScenario, features: int, settings: Matd3Settings) -> None:
+    def __init__(
+        self, terminals: int, features: int, settings: Matd3Settings, distributional: bool
+    ) -> None:
         super().__init__()
-        count = scenario.terminals.count
-        self.body = _twin_perceptron([count * (features + 2), *settings.critic_layers, count])
+        inputs = terminals * (features + 3)
+        self.body = _twin_perceptron(inputs, terminals + distributional, settings)
 
-    def forward(self, features: Tensor, serving: Tensor, scores: Tensor) -> Tensor:
-        values: Tensor = self.body(torch.cat([features, scores], dim=-1).flatten(1))
-        return values
+    def forward(self, situation: Situation, scores: Tensor) -> tuple[Tensor, Tensor]:
+        features, serving, (terminals, uavs, *_) = situation
+        sides = (2.0 * serving.unsqueeze(-1) + 1.0) / uavs - 1.0
+        outputs = self.body(torch.cat([features, sides, scores], dim=-1).flatten(1))
+        return outputs[..., :terminals], _spreads(outputs[..., terminals:])
 
-    def actor_value(self, features: Tensor, serving: Tensor, scores: Tensor) -> Tensor:
-        return self.forward(features, serving, scores)[0]
+    def smooth_values(self, situation: Situation, scores: Tensor) -> Tensor:
+        return self.forward(situation, scores)[0]
 
 
 class RankedCritic(nn.Module):
-    """One small network shared by the agents, with top-K built in.
+    """One small network shared by the agents, whatever their number and order, with top-K built in.
 
     Scores matter only through the admissions that they cause. So the network values each outcome
     for each agent, seeing the agent, its UAV's other bidders and everyone. The ranks pick one.
     """
 
-    def __init__(self, scenario: EdgeScenario, features: int, settings: Matd3Settings) -> None:
+    def __init__(
+        self, terminals: int, features: int, settings: Matd3Settings, distributional: bool
+    ) -> None:
         super().__init__()
-        self.uavs = scenario.uavs.count
-        self.uav_admissions, self.bs_admissions = scenario.uavs.admissions, scenario.bs.admissions
-        self.dual_link = scenario.terminals.dual_link
         self.softness = settings.rank_softness
-        self.per_rival = self.uavs / scenario.terminals.count
         # Outputs: the value unadmitted, and what the UAV, the BS and being in both lists add.
-        self.body = _twin_perceptron([3 * features + 1, *settings.critic_layers, 4])
+        self.body = _twin_perceptron(3 * features + 1, 4 + distributional, settings)
 
-    def forward(self, features: Tensor, serving: Tensor, scores: Tensor) -> Tensor:
+    def forward(self, situation: Situation, scores: Tensor) -> tuple[Tensor, Tensor]:
         with torch.no_grad():
-            outcomes = self.outcomes(serving, scores, soft=False)
-        return (self._worths(features, serving) * outcomes).sum(dim=-1)
+            outcomes = self.outcomes(situation, scores, soft=False)
+        worths = self._worths(situation)
+        return (worths[..., :4] * outcomes).sum(dim=-1), _spreads(worths[..., 4:].mean(dim=2))
 
-    def actor_value(self, features: Tensor, serving: Tensor, scores: Tensor) -> Tensor:
-        """The first twin's values, with the ranks smoothed so that they have a gradient."""
+    def smooth_values(self, situation: Situation, scores: Tensor) -> Tensor:
+        """With the ranks smoothed, so that they have a gradient."""
         with torch.no_grad():
-            worths = self._worths(features, serving)[0]
-        return (worths * self.outcomes(serving, scores, soft=True)).sum(dim=-1)
+            worths = self._worths(situation)[..., :4]
+        return (worths * self.outcomes(situation, scores, soft=True)).sum(dim=-1)
 
-    def _members(self, serving: Tensor) -> Tensor:
-        return serving.unsqueeze(1) == torch.arange(self.uavs, device=serving.device).view(1, -1, 1)
-
-    def _worths(self, features: Tensor, serving: Tensor) -> Tensor:
-        members = self._members(serving).float()
+    def _worths(self, situation: Situation) -> Tensor:
+        features, serving, contest = situation
+        members = situation.members().float()
         counted = torch.cat([features, torch.ones_like(features[..., :1])], dim=-1)
-        rivals = (members.mT @ (members @ counted) - counted) * self.per_rival
+        rivals = (members.mT @ (members @ counted) - counted) * (contest.uavs / contest.terminals)
         everyone = features.mean(dim=1, keepdim=True).expand_as(features)
         rows = torch.cat([features, rivals, everyone], dim=-1).flatten(0, 1)
         worths: Tensor = self.body(rows).unflatten(1, serving.shape)
         return worths
 
-    def outcomes(self, serving: Tensor, scores: Tensor, soft: bool) -> Tensor:
+    def outcomes(self, situation: Situation, scores: Tensor, soft: bool) -> Tensor:
         """By agent: 1, then how far it is admitted by its UAV, by the BS, and in both lists."""
 
         def wins(margin: Tensor) -> Tensor:
             return torch.sigmoid(margin / self.softness) if soft else (margin > 0.0).float()
 
         uav_scores, bs_scores = scores.unsqueeze(1).unbind(dim=-1)
-        members = self._members(serving)
-        uav_margins = _margins(uav_scores, members, self.uav_admissions)
+        members, contest = situation.members(), situation.contest
+        uav_margins = _margins(uav_scores, members, contest.uav_admissions)
         uav_margin = torch.where(members, uav_margins, _NO_RIVAL).amax(dim=1, keepdim=True)
         at_uav = wins(uav_margin)
-        at_bs = wins(_margins(bs_scores, torch.ones_like(uav_margin > 0.0), self.bs_admissions))
+        at_bs = wins(_margins(bs_scores, torch.ones_like(uav_margin > 0.0), contest.bs_admissions))
         in_both = at_uav * at_bs
-        if not self.dual_link:
+        if not contest.dual_link:
             at_bs = (1.0 - at_uav) * wins(
-                _margins(bs_scores, uav_margin <= 0.0, self.bs_admissions)
+                _margins(bs_scores, uav_margin <= 0.0, contest.bs_admissions)
             )
         return torch.cat([torch.ones_like(at_uav), at_uav, at_bs, in_both], dim=1).mT
 

@@ -27,23 +27,28 @@ def export_actor(
     outputs: tuple[str, ...],
     choices: tuple[int, ...] | None,
     samples: Floats,
+    joint_agents: int | None = None,
 ) -> Graph:
     """`samples` are rows of real inputs, on which onnxruntime must agree with torch."""
     actor = copy.deepcopy(actor).cpu().eval()
+    together = joint_agents or 1
+    samples = np.resize(samples, (max(len(samples) // together, 1) * together, len(inputs)))
     rows = torch.as_tensor(samples, dtype=torch.float32)
-    content = _serialised(actor, rows[:1].repeat(3, 1))
+    with torch.random.fork_rng([]):  # a run goes the same way whenever it saves
+        content = _serialised(actor, rows[:together].repeat(3, 1), together)
     with torch.no_grad():
         expected = actor(rows).numpy()
-    found = OnnxGraph(content, len(inputs), len(outputs), "the exported actor")(samples)
+    found = OnnxGraph(content, len(inputs), len(outputs), "the exported actor", together)(samples)
     differing = ~(np.abs(found - expected) <= _SCORE_TOLERANCE).all(axis=1)
     if differing.mean() > (_CHOICES_THAT_MAY_DIFFER if choices else 0.0):
         raise RunError(
             f"the ONNX graph disagrees with torch on {differing.sum()} of {len(rows)} observations"
         )
-    return Graph(content, OPSET, inputs, outputs, choices)
+    return Graph(content, OPSET, inputs, outputs, choices, joint_agents)
 
 
-def _serialised(actor: nn.Module, example: torch.Tensor) -> bytes:
+def _serialised(actor: nn.Module, example: torch.Tensor, together: int) -> bytes:
+    rows = torch.export.Dim("agents") if together == 1 else together * torch.export.Dim("teams")
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)  # the exporter talks of its own internals
     try:
@@ -53,7 +58,7 @@ def _serialised(actor: nn.Module, example: torch.Tensor) -> bytes:
                 (example,),
                 input_names=["observation"],
                 output_names=["action"],
-                dynamic_shapes=({0: torch.export.Dim("agents")},),
+                dynamic_shapes=({0: rows},),
                 opset_version=OPSET,
                 dynamo=True,
                 verbose=False,

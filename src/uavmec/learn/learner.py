@@ -1,88 +1,63 @@
-"""What the training loop asks of a learner, and what off-policy actor-critics share."""
+"""What the training loop asks of a learner, and what off-policy learners share."""
 
-import copy
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any, Generic, TypeVar
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from uavmec.arrays import Floats
+from uavmec.learn.networks import Trained
 from uavmec.learn.replay import Batch, Replay
 from uavmec.learn.settings import LearnerSettings
+from uavmec.learn.variants import Variants
 from uavmec.policy.bundle import Role
 from uavmec.policy.inference import columns_of
 
-Network = TypeVar("Network", bound=nn.Module)
 _WARM_UP_BATCHES = 4
 
 
-def perceptron(sizes: list[int], layer_norm: bool = False) -> nn.Sequential:
-    layers: list[nn.Module] = []
-    for before, after in pairwise(sizes[:-1]):
-        layers += [nn.Linear(before, after), *[nn.LayerNorm(after)] * layer_norm, nn.ReLU()]
-    last = nn.Linear(sizes[-2], sizes[-1])
-    last.weight.data *= 0.1  # start undecided
-    last.bias.data *= 0.0
-    return nn.Sequential(*layers, last)
-
-
-class Trained(Generic[Network]):
-    """A network with its optimiser and its slow target copy."""
-
-    def __init__(self, network: Network, rate: float, device: torch.device) -> None:
-        self.online = network.to(device)
-        self.target = copy.deepcopy(self.online).requires_grad_(False)
-        self._rate = rate
-        self._weights: list[Tensor] = list(self.online.parameters())
-        self._target_weights: list[Tensor] = list(self.target.parameters())
-        self._optimiser = torch.optim.Adam(self._weights, rate, fused=True)
-
-    def descend(self, loss: Tensor, rate_fraction: float) -> Tensor:
-        """One step. Returns the gradient's norm before clipping."""
-        gradients = list(torch.autograd.grad(loss, self._weights))
-        norm: Tensor = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
-        torch._foreach_mul_(gradients, (10.0 / (norm + 1e-6)).clamp(max=1.0))
-        for weight, gradient in zip(self._weights, gradients, strict=True):
-            weight.grad = gradient.contiguous()
-        self._optimiser.param_groups[0]["lr"] = self._rate * rate_fraction
-        self._optimiser.step()
-        return norm
-
-    @torch.no_grad()
-    def blend_target(self, mix: float) -> None:
-        """H47."""
-        torch._foreach_lerp_(self._target_weights, self._weights, mix)
-
-
 class Learner(ABC):
-    """`progress` runs from 0 to 1 over the training budget."""
+    """`progress` runs from 0 to 1 over the training budget.
+
+    Random numbers are drawn on the CPU, so that their stream carries over to another device.
+    """
 
     role: Role
     outputs: tuple[str, ...]
     choices: tuple[int, ...] | None = None
+    joint_agents: int | None = None  # how many rows the actor needs together, if it is central
     converged = False
+    variant = 0  # the one that is being explored
 
     def __init__(
         self,
+        variants: Variants,
         settings: LearnerSettings,
         device: torch.device,
         fields: Sequence[str],
         inputs: Sequence[str],
-        agents_per_transition: int = 1,
     ) -> None:
-        self.settings, self.device, self.inputs = settings, device, tuple(inputs)
-        self.replay = Replay(max(settings.replay // agents_per_transition, 1), device)
-        self._columns = columns_of(inputs, fields)
+        self.variants, self.settings, self.device = variants, settings, device
+        self.inputs, self._columns = tuple(inputs), columns_of(inputs, fields)
+        shapes = [self.transition_shape(scenario) for scenario in variants.scenarios]
+        self._replays = {
+            shape: Replay(settings.replay // len(set(shapes)), shape[0], device) for shape in shapes
+        }
+        self._shapes = shapes
         self.updates = 0
-        self.statistics: dict[str, Tensor] = {}
         self._updates_due = 0.0
+        self._reward_level: Tensor | None = None
+        self._noted: dict[str, tuple[Tensor | float, int]] = {}
 
     @abstractmethod
-    def deployed(self) -> nn.Module:
-        """The actor as it is exported: from raw `inputs` to `outputs`."""
+    def transition_shape(self, scenario: Any) -> tuple[int, *tuple[Hashable, ...]]:
+        """The agents in a row of the replay, and whatever else the rows of a batch must share."""
+
+    @abstractmethod
+    def deployed(self, scenario: Any) -> nn.Module:
+        """The actor as it is exported for a scenario: from raw `inputs` to `outputs`."""
 
     @abstractmethod
     def explore(self, world: Any, progress: float) -> Any:
@@ -99,15 +74,66 @@ class Learner(ABC):
     def imitate(self, fields: Floats, actions: Any) -> None:
         """One supervised step towards a rule's actions, for a warm start."""
 
-    def learn(self, world: Any, progress: float) -> None:
+    @property
+    def replay(self) -> Replay:
+        return self._replays[self._shapes[self.variant]]
+
+    def learn(self, world: Any, progress: float, share: float = 1.0) -> None:
+        """`share` is the part of a step that this world makes up."""
         settings = self.settings
-        enough = min(_WARM_UP_BATCHES * settings.batch, self.replay.capacity)
+        enough = min(_WARM_UP_BATCHES * self.batch_rows(self.replay), self.replay.capacity)
         if self.record(world) and len(self.replay) >= enough:
-            self._updates_due += settings.updates_per_step
+            self._updates_due += share * settings.updates_per_step
         while self._updates_due >= 1.0 and not self.converged:
             self._updates_due -= 1.0
             self.updates += 1
-            self.update(self.replay.sample(settings.batch), progress)
+            filled = [replay for replay in self._replays.values() if len(replay)]
+            replay = filled[int(torch.randint(len(filled), ())) if len(filled) > 1 else 0]
+            self.update(replay.sample(self.batch_rows(replay)), progress)
+
+    def batch_rows(self, replay: Replay) -> int:
+        return self.settings.batch
+
+    def centred(self, rewards: Tensor, quantile: float | None = None) -> Tensor:
+        """Less the first batch's level: a constant changes no policy, and keeps values small."""
+        if self._reward_level is None:
+            self._reward_level = rewards.quantile(quantile) if quantile else rewards.mean()
+        return rewards - self._reward_level
+
+    def note(self, **values: Tensor) -> None:
+        for name, value in values.items():
+            total, count = self._noted.get(name, (0.0, 0))
+            self._noted[name] = total + value.detach(), count + 1
+
+    def take_statistics(self) -> dict[str, float]:
+        """The means of what was noted since the last call."""
+        means = {name: float(total) / count for name, (total, count) in self._noted.items()}
+        self._noted = {}
+        return {"updates": float(self.updates), **means}
+
+    def networks(self) -> dict[str, Trained[Any]]:
+        return {name: part for name, part in vars(self).items() if isinstance(part, Trained)}
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "networks": {name: part.state() for name, part in self.networks().items()},
+            "replays": [replay.state() for replay in self._replays.values()],
+            "counts": [self.updates, self._updates_due, self.converged],
+            "reward_level": self._reward_level,
+            "noted": {name: list(entry) for name, entry in self._noted.items()},
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for name, part in self.networks().items():
+            part.restore(state["networks"][name])
+        for replay, saved in zip(self._replays.values(), state["replays"], strict=True):
+            replay.restore(saved)
+        self.updates, self._updates_due, self.converged = state["counts"]
+        level = state["reward_level"]
+        self._reward_level = None if level is None else level.to(self.device)
+        self._noted = {
+            name: (total.to(self.device), count) for name, (total, count) in state["noted"].items()
+        }
 
     def rate_fraction(self, progress: float) -> float:
         return 1.0 - progress * (1.0 - self.settings.final_rate_fraction)
@@ -117,3 +143,6 @@ class Learner(ABC):
 
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
+
+    def normal_like(self, values: Tensor) -> Tensor:
+        return torch.randn(values.shape).to(self.device)

@@ -1,22 +1,41 @@
-"""MATD3-all (Huo et al.): one actor shared by the terminals, and centralised twin critics."""
+"""MATD3-all (Huo et al.): one actor shared by the terminals, and centralised twin critics.
+
+Its settings also give MADDPG (one critic, no smoothing, no delay) and single-agent TD3 (one actor
+that sees and scores all terminals).
+"""
 
 import torch
 from torch import Tensor, nn
 
 from uavmec.arrays import Floats
-from uavmec.learn.critics import CRITICS
-from uavmec.learn.learner import Learner, Trained, perceptron
+from uavmec.errors import UserError
+from uavmec.learn.critics import CRITICS, Contest, Situation
+from uavmec.learn.learner import Learner
+from uavmec.learn.networks import Trained, perceptron
 from uavmec.learn.replay import Batch
 from uavmec.learn.rewards import overload_weights, penalty_weight, terminal_rewards
 from uavmec.learn.scaling import TerminalScaling
 from uavmec.learn.settings import Matd3Settings
+from uavmec.learn.variants import Variants
 from uavmec.physics import layout
 from uavmec.scenario.schema import EdgeScenario
 from uavmec.worlds.access import AccessWorld
 
-_ACTOR_FEATURES = TerminalScaling.size
 _CRITIC_FEATURES = 3  # more, which follow the actor's
 _SATURATION_COST = 1e-3  # a saturated tanh has no gradient, and its scores tie
+
+
+class CentralActor(nn.Module):
+    """One network from all terminals' features to all their outputs."""
+
+    def __init__(self, agents: int, sizes: list[int], layer_norm: bool) -> None:
+        super().__init__()
+        self.width, self.outputs = agents * sizes[0], sizes[-1]
+        self.body = perceptron([self.width, *sizes[1:-1], agents * self.outputs], layer_norm)
+
+    def forward(self, features: Tensor) -> Tensor:
+        outputs: Tensor = self.body(features.reshape(-1, self.width))
+        return outputs.reshape(*features.shape[:-1], self.outputs)
 
 
 class DeployedScores(nn.Module):
@@ -25,7 +44,7 @@ class DeployedScores(nn.Module):
         self.scaling, self.actor = scaling, actor
 
     def forward(self, fields: Tensor) -> Tensor:
-        return 0.5 + 0.5 * torch.tanh(self.actor(self.scaling(fields)))
+        return 0.5 + 0.5 * torch.tanh(self.actor(self.scaling(fields))[:, :2])
 
 
 def orthogonalisation_loss(residuals: Tensor, form: str) -> tuple[Tensor, Tensor]:
@@ -42,93 +61,143 @@ def orthogonalisation_loss(residuals: Tensor, form: str) -> tuple[Tensor, Tensor
     return part.square().mean(), correlation.detach()
 
 
+def lower_twin(values: Tensor, chosen_from: Tensor) -> Tensor:
+    """H43's minimum, which is taken over the team's value and not for each agent."""
+    team = values.mean(dim=-1, keepdim=True)
+    return torch.where(team[0] < team[-1], chosen_from[0], chosen_from[-1])
+
+
 class Matd3(Learner):
     role = "terminal"
     outputs = layout.TERMINAL_ACTION
     settings: Matd3Settings
+    actor_outputs = 2
+    distributional = False
 
     def __init__(
-        self, scenario: EdgeScenario, settings: Matd3Settings, device: torch.device
+        self,
+        scenario: EdgeScenario,
+        variants: Variants,
+        settings: Matd3Settings,
+        device: torch.device,
     ) -> None:
-        agents = scenario.terminals.count
-        super().__init__(
-            settings, device, layout.TERMINAL_FIELDS, layout.TERMINAL_OBSERVATION, agents
-        )
-        self.scenario = scenario
-        self._scaling = TerminalScaling(scenario).to(device)
-        features = self._scaling.size
-        actor = perceptron([features, *settings.actor_layers, 2], settings.layer_norm)
-        critic = CRITICS[settings.critic](scenario, features + _CRITIC_FEATURES, settings)
+        inputs = layout.TERMINAL_FIELDS[: layout.BS_BACKLOG + (settings.inputs == "all")]
+        super().__init__(variants, settings, device, layout.TERMINAL_FIELDS, inputs)
+        agents = {shape[0] for shape in self._shapes} | {scenario.terminals.count}
+        if len(agents) > 1 and (settings.critic == "joint" or settings.actor == "central"):
+            raise UserError(
+                "a joint critic or a central actor, as in td3, fits one terminals.count only; "
+                "train it for each count"
+            )
+        count = scenario.terminals.count
+        self._scaling = TerminalScaling(scenario, len(inputs)).to(device)
+        self._conditions = self.tensor([variants.conditions(one) for one in variants.scenarios])
+        sizes = [self._scaling.size, *settings.actor_layers, self.actor_outputs]
+        actor: nn.Module
+        if settings.actor == "central":
+            actor, self.joint_agents = CentralActor(count, sizes, settings.layer_norm), count
+        else:
+            actor = perceptron(sizes, settings.layer_norm)
+        features = self._scaling.size + _CRITIC_FEATURES + self._conditions.shape[1]
+        critic = CRITICS[settings.critic](count, features, settings, self.distributional)
         self.actor = Trained(actor, settings.actor_rate, device)
         self.critic = Trained(critic, settings.critic_rate, device)
         self._taken: Batch = {}
-        self._mean_reward: Tensor | None = None
 
-    def deployed(self) -> nn.Module:
+    def transition_shape(self, scenario: EdgeScenario) -> Contest:
+        return Contest.of(scenario)
+
+    def deployed(self, scenario: EdgeScenario) -> nn.Module:
         return DeployedScores(self._scaling, self.actor.target)
 
     @torch.no_grad()
     def explore(self, world: AccessWorld, progress: float) -> Floats:
-        """H48. The noise is not clipped: only ranks count, and clipping would make ties."""
         features, serving = self._state(world)
-        scores = torch.tanh(self.actor.online(features[..., :_ACTOR_FEATURES]))
-        scores += self.settings.exploration_noise * torch.randn_like(scores)
+        scores = self.noisy_scores(self.act(self.actor.online, features))
         self._taken = {"features": features, "serving": serving, "scores": scores}
         self._taken["weights"] = self.tensor(overload_weights(world, self.settings))
         return (0.5 + 0.5 * scores.double()).cpu().numpy()
+
+    def noisy_scores(self, outputs: Tensor) -> Tensor:
+        """H48. The noise is not clipped: only ranks count, and clipping would make ties."""
+        return torch.tanh(outputs) + self.settings.exploration_noise * self.normal_like(outputs)
 
     def record(self, world: AccessWorld) -> bool:
         features, serving = self._state(world)
         terms = world.state.terms
         self.replay.add(
             **self._taken,
-            rewards=terminal_rewards(self.scenario, self.settings, terms),
-            violations=terms["violations"] * self.scenario.terminals.count,
+            rewards=terminal_rewards(world.scenario, self.settings, terms),
+            violations=terms["violations"] * world.scenario.terminals.count,
             next_features=features,
             next_serving=serving,
+            variant=torch.full((len(serving),), self.variant),
         )
         return True
 
     def update(self, batch: Batch, progress: float) -> None:
         settings, rate = self.settings, self.rate_fraction(progress)
-        state = batch["features"], batch["serving"]
-        residuals = self.targets(batch, progress) - self.critic.online(*state, batch["scores"])
-        residuals = residuals * batch["weights"]
-        # The team's residual is H44. Each agent's own adds the paper's reward decomposition.
-        team = residuals.mean(dim=-1)
-        own = residuals.square().mean() / residuals.shape[-1]
-        loss = 2.0 * torch.lerp(own, team.square().mean(), settings.team_weight)
-        penalty, correlation = orthogonalisation_loss(team, settings.orthogonalisation)
-        self.statistics |= {"critic_loss": loss.detach(), "residual_correlation": correlation}
-        if settings.orthogonalisation != "off":
-            loss = loss + settings.orthogonalisation_weight * penalty
-        self.critic.descend(loss, rate)
+        self.critic.descend(self.critic_loss(batch, progress), rate)
         if self.updates > settings.critic_head_start and self.updates % settings.policy_delay == 0:
-            logits = self.actor.online(batch["features"][..., :_ACTOR_FEATURES])
-            values = self.critic.online.actor_value(*state, torch.tanh(logits))
-            loss = -(values * batch["weights"]).mean()  # H46
-            self.statistics["actor_loss"] = loss.detach()
-            self.actor.descend(loss + _SATURATION_COST * logits.square().mean(), rate)
+            outputs = self.act(self.actor.online, batch["features"])
+            loss = self.actor_loss(batch, outputs)
+            self.note(actor_loss=loss)
+            self.actor.descend(loss + _SATURATION_COST * outputs[..., :2].square().mean(), rate)
             self.actor.blend_target(settings.target_mix)
         self.critic.blend_target(settings.target_mix)
+
+    def critic_loss(self, batch: Batch, progress: float) -> Tensor:
+        """H58."""
+        settings = self.settings
+        values, _ = self.critic.online(self.situation(batch), batch["scores"])
+        residuals = (self.targets(batch, progress) - values) * batch["weights"]
+        loss = self.squared_error(residuals)
+        self.note(critic_loss=loss)
+        if settings.twin_critics:
+            team = residuals.mean(dim=-1)
+            penalty, correlation = orthogonalisation_loss(team, settings.orthogonalisation)
+            self.note(residual_correlation=correlation)
+            if settings.orthogonalisation != "off":
+                loss = loss + settings.orthogonalisation_weight * penalty
+        return loss
+
+    def squared_error(self, residuals: Tensor) -> Tensor:
+        """The team's residual is H44. Each agent's own adds the paper's reward decomposition."""
+        own = residuals.square().mean() / residuals.shape[-1]
+        team = residuals.mean(dim=-1).square().mean()
+        return 2.0 * torch.lerp(own, team, self.settings.team_weight)
+
+    def actor_loss(self, batch: Batch, outputs: Tensor) -> Tensor:
+        """H46."""
+        values = self.critic.online.smooth_values(self.situation(batch), torch.tanh(outputs))[0]
+        return -(values * batch["weights"]).mean()
 
     @torch.no_grad()
     def targets(self, batch: Batch, progress: float) -> Tensor:
         """H42 and H43 for each agent. An episode's end is only a time limit, so it cuts nothing."""
         settings = self.settings
-        scores = torch.tanh(self.actor.target(batch["next_features"][..., :_ACTOR_FEATURES]))
-        noise = settings.target_noise * torch.randn_like(scores)
+        scores = torch.tanh(self.act(self.actor.target, batch["next_features"]))
+        noise = settings.target_noise * self.normal_like(scores)
         scores += noise.clamp(-settings.target_noise_clip, settings.target_noise_clip)
-        first, second = self.critic.target(batch["next_features"], batch["next_serving"], scores)
-        first_is_lower = first.mean(dim=-1, keepdim=True) < second.mean(dim=-1, keepdim=True)
-        rewards = batch["rewards"] - penalty_weight(settings, progress) * batch["violations"]
-        if self._mean_reward is None:  # a constant shift changes no policy, and keeps values small
-            self._mean_reward = rewards.mean()
-        future = torch.where(first_is_lower, first, second)
-        return rewards - self._mean_reward + settings.discount * future
+        values, _ = self.critic.target(self.situation(batch, "next_"), scores)
+        return self.rewards(batch, progress) + settings.discount * lower_twin(values, values)
+
+    def rewards(self, batch: Batch, progress: float) -> Tensor:
+        """H63. β is applied as a batch is drawn, so old transitions follow its annealing."""
+        penalties = penalty_weight(self.settings, progress) * batch["violations"]
+        return self.centred(batch["rewards"] - penalties)
+
+    def situation(self, batch: Batch, prefix: str = "") -> Situation:
+        contest = self._shapes[int(batch["variant"][0])]
+        assert isinstance(contest, Contest)
+        return Situation(batch[f"{prefix}features"], batch[f"{prefix}serving"], contest)
+
+    def act(self, actor: nn.Module, features: Tensor) -> Tensor:
+        outputs: Tensor = actor(features[..., : self._scaling.size])
+        return outputs
 
     def imitate(self, fields: Floats, actions: Floats) -> None:
-        scores = torch.tanh(self.actor.online(self._features(fields)))
+        scores = torch.tanh(self.actor.online(self._features(fields))[:, :2])
         self.actor.descend((scores - self.tensor(2.0 * actions - 1.0)).square().mean(), 1.0)
         self.actor.blend_target(1.0)
 
@@ -137,9 +206,11 @@ class Matd3(Learner):
         return features
 
     def _state(self, world: AccessWorld) -> tuple[Tensor, Tensor]:
-        """Beyond H39, the critics see what all the servers hold of each terminal's work."""
+        """Beyond the actor's inputs, the critics see what all servers hold, and the variant."""
         held = self.tensor(world.state.held_mb.sum(axis=1)) * self._scaling.per_mb
         backlog = self.tensor(world.terminal_fields[..., layout.BACKLOG]) * self._scaling.per_mb
         central = torch.stack([torch.log1p(4.0 * held) - 0.5, held / 2.0, backlog / 4.0], dim=-1)
         serving = torch.tensor(world.state.terminals["serving"], device=self.device)
-        return torch.cat([self._features(world.terminal_fields), central], dim=-1), serving
+        conditions = self._conditions[self.variant].expand(*serving.shape, -1)
+        own = self._features(world.terminal_fields)
+        return torch.cat([own, central, conditions], dim=-1), serving

@@ -1,5 +1,7 @@
 """One replay buffer for all the agents of a kind."""
 
+from typing import Any
+
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
@@ -10,8 +12,9 @@ Batch = dict[str, Tensor]
 class Replay:
     """A ring of transitions, kept on the device that learns from them."""
 
-    def __init__(self, capacity: int, device: torch.device) -> None:
-        self.capacity, self._device = capacity, device
+    def __init__(self, transitions: int, agents: int, device: torch.device) -> None:
+        """It holds that many `transitions` of single agents, in rows of `agents`."""
+        self.capacity, self.agents, self._device = max(transitions // agents, 1), agents, device
         self._columns: Batch = {}
         self._written = 0
 
@@ -31,5 +34,15 @@ class Replay:
         self._written += count
 
     def sample(self, size: int) -> Batch:
-        rows = torch.randint(len(self), (size,), device=self._device)
+        rows = torch.randint(len(self), (size,)).to(self._device)
         return {name: column.index_select(0, rows) for name, column in self._columns.items()}
+
+    def state(self) -> dict[str, Any]:
+        filled = {name: column[: len(self)] for name, column in self._columns.items()}
+        return {"written": self._written, "columns": filled}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._written = 0
+        if state["columns"]:
+            self.add(**state["columns"])
+        self._written = state["written"]

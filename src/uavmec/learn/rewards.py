@@ -28,6 +28,10 @@ def terminal_rewards(scenario: EdgeScenario, settings: Matd3Settings, terms: Rec
     """Each terminal's share of H63 without the penalty, scaled so that their mean is the team's."""
     count = scenario.terminals.count
     cost: Floats = count * edge_cost(scenario, terms["backlog_mb"], terms["energy_j"])
+    if settings.overload_cost_per_mb:
+        # A queue this long outlasts the critic's horizon, within which starving it looks cheap.
+        limit_mb = settings.overload_ratio * scenario.lyapunov.queue_threshold_mb
+        cost += settings.overload_cost_per_mb * np.maximum(terms["backlog_mb"] - limit_mb, 0.0)
     if settings.reward == "cost":
         return -cost
     throughput_mb = terms["throughput_mb"]

@@ -21,12 +21,14 @@ def _log1p(values: Tensor) -> Tensor:
 class TerminalScaling(nn.Module):
     """H39 as spectral efficiencies at full power, and queues on log and linear scales."""
 
-    size = 10
     factors: Tensor
     centres: Tensor
 
-    def __init__(self, scenario: EdgeScenario) -> None:
+    def __init__(self, scenario: EdgeScenario, inputs: int) -> None:
+        """Its `inputs` are the two gains, and then queues."""
         super().__init__()
+        queues = inputs - 2
+        self.size = inputs + queues
         access = derived.access(scenario)
         power_w = max(scenario.terminals.max_power_w, 1e-6)
         snr_per_gain = [
@@ -34,8 +36,10 @@ class TerminalScaling(nn.Module):
             for uplink in (access.uav_uplink, access.bs_uplink)
         ]
         self.per_mb = 1.0 / scenario.lyapunov.queue_threshold_mb
-        self.register_buffer("factors", torch.tensor([*snr_per_gain, *[4.0 * self.per_mb] * 4]))
-        self.register_buffer("centres", torch.tensor([3.0, 3.0, 1.0, 0.5, 0.5, 0.5]))
+        self.register_buffer(
+            "factors", torch.tensor([*snr_per_gain, *[4.0 * self.per_mb] * queues])
+        )
+        self.register_buffer("centres", torch.tensor([3.0, 3.0, 1.0, *[0.5] * (queues - 1)]))
 
     def forward(self, fields: Tensor) -> Tensor:
         logs = _log1p(fields * self.factors) - self.centres
@@ -63,24 +67,22 @@ class UavScaling(nn.Module):
         self.register_buffer("amounts", torch.tensor(amounts, dtype=torch.int64))
         self.register_buffer("easts", torch.tensor(easts, dtype=torch.int64))
         self.register_buffer("norths", self.easts + 1)
-        self.move_m = derived.airspace(scenario).max_move_m
-        self.reach_m = derived.backhaul(scenario).gbs_reach_m
         self.range_column = inputs.index("gbs_range_m") if easts else None
         self.size = len(inputs) + len(amounts) + (5 * len(easts) + 2 if easts else 0)
 
-    def forward(self, fields: Tensor) -> Tensor:
+    def forward(self, fields: Tensor, move_m: Tensor, reach_m: Tensor) -> Tensor:
         scaled = (fields - self.centres) * self.factors
         parts = [scaled.clamp(-_LINEAR_LIMIT, _LINEAR_LIMIT)]
         parts.append(_log1p(5.0 * (scaled[:, self.amounts] + 1.0).clamp(min=0.0)) - 1.5)
         if self.range_column is not None:
-            east, north = fields[:, self.easts] / self.move_m, fields[:, self.norths] / self.move_m
+            east, north = fields[:, self.easts] / move_m, fields[:, self.norths] / move_m
             moves = (east * east + north * north).double().sqrt().float()
             for softness in (0.05, 1.0):
                 parts += [east / (moves + softness), north / (moves + softness)]
             parts.append(_log1p(2.0 * moves) - 1.5)
             # Crossing into a GBS's reach is the sharpest edge in what a UAV can gain.
             column = self.range_column
-            outside = (fields[:, column : column + 1] - self.reach_m) / self.move_m
+            outside = (fields[:, column : column + 1] - reach_m) / move_m
             parts += [outside.clamp(-2.0, 2.0), (outside * 50.0).clamp(-1.0, 1.0)]
         return torch.cat(parts, dim=-1)
 

@@ -1,13 +1,10 @@
 """The learners' settings, which `uavmec train --learn KEY=VALUE` changes."""
 
-from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictBool
+from pydantic import Field, StrictBool, model_validator
 
-from uavmec.errors import UserError
-from uavmec.scenario.schema import NotNegative, Positive, Section
-from uavmec.scenario.settings import Setting, flatten, parse_yaml, split_pair, validate
+from uavmec.scenario.schema import NotNegative, Number, Positive, Section
 
 Size = Annotated[int, Field(strict=True, ge=1, le=10**8)]
 Width = Annotated[int, Field(strict=True, ge=1, le=4096)]
@@ -35,6 +32,9 @@ class LearnerSettings(Section):
 
 
 class Matd3Settings(LearnerSettings):
+    """For every learner of the terminals."""
+
+    learner: Literal["matd3", "dsac"] = "matd3"
     worlds: Width = 64
     actor_layers: Layers = (64, 64)
     critic_layers: Layers = (64, 64)
@@ -45,7 +45,11 @@ class Matd3Settings(LearnerSettings):
     replay: Size = 2_000_000
     updates_per_step: Updates = 1.0
 
+    inputs: Literal["huo", "all"] = "huo"
+    vary_sizes: StrictBool = False
+    actor: Literal["shared", "central"] = "shared"
     critic: Literal["ranked", "joint"] = "ranked"
+    twin_critics: StrictBool = True
     team_weight: Fraction = 0.5
     rank_softness: Positive = 0.1
     exploration_noise: NotNegative = 0.15
@@ -53,6 +57,7 @@ class Matd3Settings(LearnerSettings):
     target_noise_clip: NotNegative = 0.1
     policy_delay: Size = 2
     critic_head_start: Annotated[int, Field(strict=True, ge=0)] = 200
+    target_entropy: Number = -2.0
 
     layer_norm: StrictBool = True
     orthogonalisation: Literal["parallel", "as-written", "off"] = "as-written"
@@ -63,6 +68,7 @@ class Matd3Settings(LearnerSettings):
     penalty_decay_fraction: Positive = 0.2
 
     reward: Literal["huo", "cost"] = "huo"
+    overload_cost_per_mb: NotNegative = 0.0
     throughput_gain: NotNegative = 0.05
     throughput_scale_mb: Positive = 10.0
     queue_gain: NotNegative = 0.001
@@ -70,8 +76,17 @@ class Matd3Settings(LearnerSettings):
     compressed_cost_gain: NotNegative = 0.0
     compressed_cost_scale: Positive = 1.0
 
+    @model_validator(mode="after")
+    def _residuals_can_be_compared(self) -> Self:
+        if self.orthogonalisation != "off" and (self.learner == "dsac" or not self.twin_critics):
+            raise ValueError("matd3.orthogonalisation needs MATD3's twin critics; set it to off")
+        return self
+
 
 class MfacSettings(LearnerSettings):
+    """For every learner of the UAVs."""
+
+    learner: Literal["mfac", "maac", "mfdqn"] = "mfac"
     worlds: Width = 32
     actor_layers: Layers = (128, 128)
     critic_layers: Layers = (128, 128)
@@ -81,6 +96,7 @@ class MfacSettings(LearnerSettings):
     updates_per_step: Updates = 4.0
 
     inputs: Literal["all", "gu"] = "all"
+    actor_loss: Literal["boltzmann", "gradient"] = "gradient"
     temperature_start: Positive = 0.2
     temperature_end: Positive = 0.01
     random_actions: Fraction = 0.03
@@ -94,88 +110,7 @@ class MfacSettings(LearnerSettings):
 class Settings(Section):
     validation_episodes: Size = 128
     validations: Size = 20
+    checkpoint_s: Positive = 60.0
     low_battery_fraction: Fraction = 0.1
     matd3: Matd3Settings = Matd3Settings()
     mfac: MfacSettings = MfacSettings()
-
-
-_NO_ALN, _NO_RO = {"matd3.layer_norm": False}, {"matd3.orthogonalisation": "off"}
-_NO_ANNEALING = {"matd3.anneal_penalty": False}
-# Each name is a learner and what it changes of that learner's settings.
-ALGORITHMS: dict[str, dict[str, dict[str, Any]]] = {
-    "matd3": {
-        "matd3-all": {},
-        "matd3": _NO_ALN | _NO_RO | _NO_ANNEALING,
-        "matd3-aln": _NO_RO | _NO_ANNEALING,
-        "matd3-ro": _NO_ALN | _NO_ANNEALING,
-        "matd3-beta": _NO_ALN | _NO_RO,
-    },
-    "mfac": {
-        "mfac": {},
-        "mfac-paper": {
-            "mfac.inputs": "gu",
-            "mfac.actor_layers": (1024, 512, 256),
-            "mfac.critic_layers": (1024, 512, 256, 128),
-            "mfac.discount": 0.95,
-            "mfac.target_mix": 0.002,
-            "mfac.batch": 128,
-            "mfac.replay": 20_000,
-            "mfac.worlds": 1,
-            "mfac.updates_per_step": 1,
-            "mfac.final_rate_fraction": 1,
-        },
-    },
-}
-# This critic must learn top-K itself, which takes more width, more noise and a slower actor.
-_JOINT_CRITIC_DEFAULTS = {
-    "matd3.critic_layers": (128, 128),
-    "matd3.critic_rate": 2e-3,
-    "matd3.actor_rate": 2e-4,
-    "matd3.critic_head_start": 500,
-    "matd3.team_weight": 0.3,
-    "matd3.exploration_noise": 0.4,
-}
-_LEARNERS_OF_KIND = {"access": ("matd3",), "fleet": ("mfac",), "swarm": ("matd3", "mfac")}
-_DEFAULTS_OF_KIND: dict[str, dict[str, Any]] = {
-    "access": {},
-    "fleet": {},
-    "swarm": {
-        "matd3.worlds": 128,
-        "matd3.updates_per_step": 2,
-        "matd3.discount": 0.95,
-        "matd3.team_weight": 0.2,
-        "mfac.worlds": 128,
-        "mfac.updates_per_step": 8,
-        "mfac.discount": 0.85,
-        "mfac.temperature_start": 0.05,
-        "mfac.temperature_end": 0.003,
-    },
-}
-
-
-def load_settings(
-    kind: str, algorithm: str | None, pairs: Iterable[str] = ()
-) -> tuple[str, Settings]:
-    """The algorithm's full name and the settings. In `swarm`, `+` joins a name for each kind."""
-    learners = _LEARNERS_OF_KIND[kind]
-    chosen = {learner: next(iter(ALGORITHMS[learner])) for learner in learners}
-    owners = {name: learner for learner in learners for name in ALGORITHMS[learner]}
-    for name in algorithm.split("+") if algorithm else ():
-        if name not in owners:
-            raise UserError(
-                f"--algo {name} does not train {kind}; choose from: {', '.join(owners)}"
-            )
-        chosen[owners[name]] = name
-    values = {key: one.value for key, one in flatten(Settings().model_dump(), "", None)}
-    values |= _DEFAULTS_OF_KIND[kind]
-    for learner, name in chosen.items():
-        values |= ALGORITHMS[learner][name]
-    usable = [key for key in values if "." not in key or key.split(".")[0] in learners]
-    stated: dict[str, Setting] = {}
-    for pair in pairs:
-        key, text = split_pair(pair, "--learn")
-        stated.update(flatten({key: parse_yaml(text, f"--learn {key}")}, "--learn", usable))
-    if "matd3.critic" in stated and stated["matd3.critic"].value == "joint":
-        values |= _JOINT_CRITIC_DEFAULTS
-    settings = {key: Setting(value, "the default") for key, value in values.items()} | stated
-    return "+".join(chosen.values()), validate(Settings, settings, "--learn")

@@ -38,17 +38,23 @@ def resolve_moves(
     UAVs take turns in keyed random order. Each keeps clear, all along its path, of the moves
     settled before it and of the places of those after it, so staying put is always allowed.
     """
-    lots = np.empty(len(intents))
-    for uav in range(len(intents)):
-        lots[uav] = draws.uniform(draws.entity_key(episode, draws.MOVE_ORDER, slot, uav), 0)
     offsets_m = np.zeros((len(intents), 2))
     shortened = np.zeros(len(intents))
-    for _ in range(len(intents)):
-        uav = int(np.argmin(lots))
-        lots[uav] = math.inf
+    for uav in move_order(len(intents), episode, slot):
         if intents[uav].distance_m > 0.0:
             shortened[uav] = not _settle(airspace, intents, uav, offsets_m)
     return offsets_m, shortened
+
+
+@compiled
+def move_order(count: int, episode: int, slot: int) -> Ints:
+    lots, order = np.empty(count), np.empty(count, np.int64)
+    for uav in range(count):
+        lots[uav] = draws.uniform(draws.entity_key(episode, draws.MOVE_ORDER, slot, uav), 0)
+    for turn in range(count):  # argsort takes seconds longer to compile
+        order[turn] = np.argmin(lots)
+        lots[order[turn]] = math.inf
+    return order
 
 
 @compiled
@@ -63,14 +69,14 @@ def _settle(airspace: Airspace, intents: Records, uav: int, offsets_m: Floats) -
         for detour in range(len(_DETOURS_RAD) if intent.may_detour else 1):
             heading_rad = intent.heading_rad + _DETOURS_RAD[detour]
             east_m, north_m = distance_m * math.cos(heading_rad), distance_m * math.sin(heading_rad)
-            if _allowed(airspace, intents, uav, east_m, north_m, offsets_m):
+            if allowed(airspace, intents, uav, east_m, north_m, offsets_m):
                 offsets_m[uav, 0], offsets_m[uav, 1] = east_m, north_m
                 return cut == 0 and detour == 0
     return False
 
 
 @compiled
-def _allowed(
+def allowed(
     airspace: Airspace, intents: Records, uav: int, east_m: float, north_m: float, offsets_m: Floats
 ) -> bool:
     own = intents[uav]
@@ -80,13 +86,13 @@ def _allowed(
     for other in range(len(intents)):
         gap_m = intents[other].east_m - own.east_m, intents[other].north_m - own.north_m
         drift_m = offsets_m[other, 0] - east_m, offsets_m[other, 1] - north_m
-        if other != uav and _comes_too_close(gap_m, drift_m, airspace.separation_m):
+        if other != uav and comes_too_close(gap_m, drift_m, airspace.separation_m):
             return False
     return True
 
 
 @compiled
-def _comes_too_close(
+def comes_too_close(
     gap_m: tuple[float, float], drift_m: tuple[float, float], separation_m: float
 ) -> bool:
     """Whether a gap that changes evenly by `drift_m` shrinks below the separation."""

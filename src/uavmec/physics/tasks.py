@@ -3,8 +3,8 @@
 import math
 
 from uavmec.arrays import Floats, Ints, Record
-from uavmec.physics import draws
-from uavmec.physics.backhaul import CLOUD_STATION, NO_STATION, backhaul_mbps
+from uavmec.physics import draws, layout
+from uavmec.physics.backhaul import CLOUD_STATION, NO_STATION, backhaul_mbps, mean_gain, station_for
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Airspace, Backhaul, Fleet
 from uavmec.physics.moves import intended_move
@@ -14,11 +14,15 @@ from uavmec.physics.moves import intended_move
 def draw_task(fleet: Fleet, episode: int, slot: int, uav: int) -> tuple[float, float]:
     """Its size in Mb and its work in gigacycles."""
     key = draws.entity_key(episode, draws.TASK, slot, uav)
-    mb_span = fleet.max_task_mb - fleet.min_task_mb
-    gcycles_span = fleet.max_task_gcycles - fleet.min_task_gcycles
+    return task_at(fleet, draws.uniform(key, 0), draws.uniform(key, 1))
+
+
+@compiled
+def task_at(fleet: Fleet, size: float, work: float) -> tuple[float, float]:
+    """The task that lies these fractions along the ranges of size and of work."""
     return (
-        fleet.min_task_mb + mb_span * draws.uniform(key, 0),
-        fleet.min_task_gcycles + gcycles_span * draws.uniform(key, 1),
+        fleet.min_task_mb + (fleet.max_task_mb - fleet.min_task_mb) * size,
+        fleet.min_task_gcycles + (fleet.max_task_gcycles - fleet.min_task_gcycles) * work,
     )
 
 
@@ -45,12 +49,18 @@ def plan_affordable_move(
 def fly(
     fleet: Fleet, airspace: Airspace, position_m: Floats, offset_m: Floats, battery_j: float
 ) -> tuple[float, float, float]:
-    """Move. Returns the move's seconds and joules (G6, G7), and the battery that is left."""
+    """Move. Returns the move's seconds and joules, and the battery that is left."""
     position_m[0] += offset_m[0]
     position_m[1] += offset_m[1]
-    speed_mps = math.hypot(offset_m[0], offset_m[1]) / airspace.slot_s
-    energy_j = 0.5 * fleet.mass_kg * speed_mps**2
-    return airspace.slot_s if speed_mps > 0.0 else 0.0, energy_j, max(battery_j - energy_j, 0.0)
+    flight_s, energy_j = flight_cost(fleet, airspace, math.hypot(offset_m[0], offset_m[1]))
+    return flight_s, energy_j, max(battery_j - energy_j, 0.0)
+
+
+@compiled
+def flight_cost(fleet: Fleet, airspace: Airspace, distance_m: float) -> tuple[float, float]:
+    """A move's seconds and joules (G6, G7)."""
+    speed_mps = distance_m / airspace.slot_s
+    return airspace.slot_s if speed_mps > 0.0 else 0.0, 0.5 * fleet.mass_kg * speed_mps**2
 
 
 @compiled
@@ -108,3 +118,27 @@ def task_outcome(
 def task_cost(fleet: Fleet, delay_s: float, energy_j: float, missed: bool) -> float:
     """G8, with the penalty for C4."""
     return fleet.cost_per_s * delay_s + fleet.cost_per_j * energy_j + fleet.miss_cost * missed
+
+
+@compiled
+def cheapest_destination(
+    fleet: Fleet,
+    airspace: Airspace,
+    backhaul: Backhaul,
+    stations_m: Floats,
+    place_m: tuple[float, float],
+    task: tuple[float, float],
+    flight: tuple[float, float],
+    battery_j: float,
+) -> tuple[int, float]:
+    """After a flight to a place, with the step's cost. It foresees no fading or contention."""
+    best, lowest = layout.ON_BOARD, math.inf
+    for destination in (layout.ON_BOARD, layout.CLOUD, layout.GBS_ELSE_ON_BOARD):
+        station = station_for(backhaul, stations_m, destination, place_m[0], place_m[1])
+        gain = mean_gain(backhaul, stations_m[station], place_m[0], place_m[1], airspace.height_m)
+        work = processing_cost(fleet, backhaul, task, station, gain, (1.0, 1.0))
+        _, delay_s, energy_j, missed = task_outcome(fleet, flight, work, battery_j)
+        cost = task_cost(fleet, delay_s, energy_j, missed)
+        if cost < lowest:
+            best, lowest = destination, cost
+    return best, lowest

@@ -16,7 +16,7 @@ TERMINAL_RULES: dict[str, Callable[[Any], terminal_rules.Rule]] = {
 }
 UAV_RULES: dict[str, dict[str, Callable[[Any], uav_rules.Rule]]] = {
     "access": {},
-    "fleet": {"fupc": uav_rules.fupc},
+    "fleet": {"fupc": uav_rules.fupc, "swa": uav_rules.swa},
     "swarm": {"parked": uav_rules.parked, "follow": uav_rules.follow},
 }
 # What training measures itself against.

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +10,9 @@ from typing import Any, Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from uavmec.errors import UserError
+from uavmec.files import replace
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 MAX_FILE_BYTES = 64_000_000
 Role: TypeAlias = Literal["terminal", "uav"]
@@ -29,6 +29,9 @@ class ActorEntry(BaseModel):
     inputs: tuple[str, ...] = Field(min_length=1)
     outputs: tuple[str, ...]
     choices: tuple[int, ...] | None = None  # of each output, where outputs are indices
+    joint_agents: int | None = Field(
+        None, ge=1, le=10_000
+    )  # rows that a central actor takes at once
 
     @property
     def version(self) -> str:
@@ -38,7 +41,7 @@ class ActorEntry(BaseModel):
 class Manifest(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    format: Literal[1]
+    format: Literal[1, 2]
     actors: dict[Role, ActorEntry]
     scenario: dict[str, Any]
     training: dict[str, Any] = {}
@@ -53,6 +56,7 @@ class Graph:
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     choices: tuple[int, ...] | None = None
+    joint_agents: int | None = None
 
 
 def write_bundle(
@@ -71,21 +75,17 @@ def write_bundle(
             inputs=graph.inputs,
             outputs=graph.outputs,
             choices=graph.choices,
+            joint_agents=graph.joint_agents,
         )
-        _replace(folder / actors[role].file, graph.onnx)
-    manifest = Manifest(format=1, actors=actors, scenario=scenario, training=training)
-    _replace(folder / MANIFEST, (manifest.model_dump_json(indent=1) + "\n").encode())
+        replace(folder / actors[role].file, graph.onnx)
+    # Only a central actor needs format 2, so other bundles still run on nodes that read format 1.
+    local = {role: {"joint_agents"} for role, entry in actors.items() if not entry.joint_agents}
+    version: Literal[1, 2] = 1 if len(local) == len(actors) else 2
+    manifest = Manifest(format=version, actors=actors, scenario=scenario, training=training)
+    text = manifest.model_dump_json(indent=1, exclude={"actors": local})  # type: ignore[arg-type]
+    replace(folder / MANIFEST, f"{text}\n".encode())
     for file in {entry.file for entry in old} - {entry.file for entry in actors.values()}:
         (folder / file).unlink(missing_ok=True)
-
-
-def _replace(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.part")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def read_manifest(folder: Path) -> Manifest:

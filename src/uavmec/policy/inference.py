@@ -12,7 +12,10 @@ from uavmec.errors import UserError
 class OnnxGraph:
     """A graph with one float32 matrix in and one out, which is tried once as it loads."""
 
-    def __init__(self, content: bytes, inputs: int, outputs: int, origin: str) -> None:
+    def __init__(
+        self, content: bytes, inputs: int, outputs: int, origin: str, together: int = 1
+    ) -> None:
+        rows = 2 * together
         options = onnxruntime.SessionOptions()
         # Default thread pools stall when many processes share a host.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -21,14 +24,16 @@ class OnnxGraph:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
             (self._input,) = (item.name for item in self._session.get_inputs())
             (self._output,) = (item.name for item in self._session.get_outputs())
-            shape = self(np.zeros((2, inputs))).shape
+            shape = self(np.zeros((rows, inputs))).shape
         except Exception as error:  # onnxruntime's errors share no narrower base
             reason = " ".join(str(error).split())
             raise UserError(
                 f"{origin} does not run on rows of {inputs} float32 inputs: {reason}"
             ) from None
-        if shape != (2, outputs):
-            raise UserError(f"{origin} gives the shape {shape} for 2 rows, and not (2, {outputs})")
+        if shape != (rows, outputs):
+            raise UserError(
+                f"{origin} gives the shape {shape} for {rows} rows, and not ({rows}, {outputs})"
+            )
 
     def __call__(self, rows: Floats) -> Floats:
         feed = {self._input: rows.astype(np.float32)}

@@ -11,11 +11,18 @@ from uavmec.physics import layout
 from uavmec.policy.actors import Actor, Policy
 from uavmec.policy.baselines import baseline, baseline_names
 from uavmec.policy.bundle import MANIFEST, Manifest, Role, read_graph, read_manifest
+from uavmec.policy.custom import is_class_name
 from uavmec.resources import share_dir, user_path
 from uavmec.scenario import derived
 from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
 
 SHIPPED = "shipped"
+# These change the world or see all of it, so only the simulator runs them.
+YARDSTICKS = {
+    "access": ("local-only", "search"),
+    "fleet": ("local-only", "dp-plan"),
+    "swarm": ("local-only", "search"),
+}
 
 
 def roles_of(scenario: Scenario) -> tuple[Role, ...]:
@@ -24,22 +31,39 @@ def roles_of(scenario: Scenario) -> tuple[Role, ...]:
     return ("uav",) if isinstance(scenario, FleetScenario) else ("terminal", "uav")
 
 
+def bundle_folder(name: str, scenario: Scenario) -> Path:
+    folder = share_dir() / "models" / scenario.kind if name == SHIPPED else user_path(name)
+    return folder.parent if folder.name == MANIFEST else folder
+
+
 def load_policy(
-    name: str, scenario: Scenario, roles: Collection[str] = ("terminal", "uav")
+    name: str,
+    scenario: Scenario,
+    roles: Collection[str] = ("terminal", "uav"),
+    central: bool = False,
 ) -> Policy:
-    """`name` is `shipped`, a baseline or a bundle's folder. A node loads only its own role."""
+    """`name` is `shipped`, a baseline or a bundle's folder. A node loads only its own role.
+
+    `central` says that the caller has all agents' rows at once, as only the simulator does.
+    """
     names = baseline_names(scenario.kind)
     if name in names:
         return baseline(name, scenario)
-    folder = share_dir() / "models" / scenario.kind if name == SHIPPED else user_path(name)
-    if folder.name == MANIFEST:
-        folder = folder.parent
+    folder = bundle_folder(name, scenario)
     if not name or not folder.is_dir():
+        if name in YARDSTICKS[scenario.kind] or is_class_name(name):
+            raise UserError(f"{name} runs in the simulator only; pick a bundle or a baseline")
+        names += YARDSTICKS[scenario.kind] if central else ()
         raise UserError(
             f"no policy {name!r} for {scenario.kind}; give a bundle's folder, or one of: "
             f"{', '.join([SHIPPED, *names])}"
         )
     manifest = read_manifest(folder)
+    if not central and any(entry.joint_agents for entry in manifest.actors.values()):
+        raise UserError(
+            f"{folder} has a central actor, which needs every terminal's observation, so it runs "
+            "in the simulator only; pick another policy"
+        )
     wanted = [role for role in roles_of(scenario) if role in roles]
     return Policy(**{role: _load_actor(folder, manifest, role, scenario) for role in wanted})
 
@@ -68,8 +92,16 @@ def _load_actor(folder: Path, manifest: Manifest, role: Role, scenario: Scenario
         )
     if unknown := [name for name in entry.inputs if name not in fields]:
         raise UserError(f"{folder}: a {role} does not observe {', '.join(unknown)}; {remedy}")
-    origin = str(folder / entry.file)
-    graph = OnnxGraph(read_graph(folder, entry), len(entry.inputs), len(outputs), origin)
+    count = scenario.uavs.count
+    if role == "terminal" and not isinstance(scenario, FleetScenario):
+        count = scenario.terminals.count
+    if entry.joint_agents not in (None, count):
+        raise UserError(
+            f"{folder}: its central actor takes {entry.joint_agents} {role}s, but the scenario has "
+            f"{count}; {remedy}"
+        )
+    origin, together = str(folder / entry.file), entry.joint_agents or 1
+    graph = OnnxGraph(read_graph(folder, entry), len(entry.inputs), len(outputs), origin, together)
     columns = columns_of(entry.inputs, fields)
 
     def act(rows: Floats) -> Floats:

@@ -8,15 +8,16 @@ import numpy as np
 
 from uavmec.arrays import Floats, Ints
 from uavmec.physics import layout, tasks
-from uavmec.physics.backhaul import faster_destination, mean_gain, station_for
+from uavmec.physics.backhaul import faster_destination
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Airspace, Backhaul, Fleet
-from uavmec.physics.moves import intended_move
+from uavmec.physics.moves import comes_too_close, intended_move
 from uavmec.scenario import derived
 from uavmec.scenario.schema import FleetScenario, FlyingScenario, SwarmScenario
 
 Rule = Callable[[Floats], Ints]
 FORWARD_ABOVE_MB = 30.0
+_SWA_HORIZON = 0.5  # of an episode
 
 
 def _surroundings(scenario: FlyingScenario) -> tuple[Airspace, Backhaul, Floats]:
@@ -25,7 +26,13 @@ def _surroundings(scenario: FlyingScenario) -> tuple[Airspace, Backhaul, Floats]
 
 def fupc(scenario: FleetScenario) -> Rule:
     """Never moves, and gives each task its cheapest destination."""
-    return partial(_cheapest_destinations, derived.fleet(scenario), *_surroundings(scenario))
+    return partial(_adjust_and_place, derived.fleet(scenario), *_surroundings(scenario), 0.0)
+
+
+def swa(scenario: FleetScenario) -> Rule:
+    """As `fupc`, with the one move that pays best over the tasks to come, if any does."""
+    horizon = _SWA_HORIZON * scenario.episode_slots
+    return partial(_adjust_and_place, derived.fleet(scenario), *_surroundings(scenario), horizon)
 
 
 def parked(scenario: SwarmScenario) -> Rule:
@@ -38,24 +45,41 @@ def follow(scenario: SwarmScenario) -> Rule:
 
 
 @compiled
-def _cheapest_destinations(
-    fleet: Fleet, airspace: Airspace, backhaul: Backhaul, stations_m: Floats, fields: Floats
+def _adjust_and_place(
+    fleet: Fleet,
+    airspace: Airspace,
+    backhaul: Backhaul,
+    stations_m: Floats,
+    horizon: float,
+    fields: Floats,
 ) -> Ints:
-    actions = np.zeros((len(fields), 3), np.int64)
-    for uav in range(len(fields)):
-        east_m, north_m = fields[uav, layout.EAST], fields[uav, layout.NORTH]
-        task = fields[uav, layout.TASK_MB], fields[uav, layout.TASK_GCYCLES]
-        lowest = math.inf
-        for destination in (layout.ON_BOARD, layout.CLOUD, layout.GBS_ELSE_ON_BOARD):
-            station = station_for(backhaul, stations_m, destination, east_m, north_m)
-            gain = mean_gain(backhaul, stations_m[station], east_m, north_m, airspace.height_m)
-            work = tasks.processing_cost(fleet, backhaul, task, station, gain, (1.0, 1.0))
-            _, delay_s, energy_j, missed = tasks.task_outcome(
-                fleet, (0.0, 0.0), work, fields[uav, layout.BATTERY]
+    """A place is worth the cost of `horizon` mean tasks there."""
+    actions, move = np.zeros((len(fields), 3), np.int64), np.zeros(2, np.int64)
+    usual, still = tasks.task_at(fleet, 0.5, 0.5), (0.0, 0.0)
+    for uav, own in enumerate(fields):
+        task, lowest = (own[layout.TASK_MB], own[layout.TASK_GCYCLES]), math.inf
+        neighbour_m = own[layout.NEIGHBOUR_EAST], own[layout.NEIGHBOUR_NORTH]
+        for index in range(airspace.headings * airspace.distances if horizon else 1):
+            move[0], move[1] = divmod(index, airspace.distances)
+            heading_rad, length_m = intended_move(airspace, move)
+            east_m, north_m = length_m * math.cos(heading_rad), length_m * math.sin(heading_rad)
+            place_m = own[layout.EAST] + east_m, own[layout.NORTH] + north_m
+            inside = min(place_m) >= 0.0 and max(place_m) <= airspace.side_m
+            blocked = comes_too_close(neighbour_m, (-east_m, -north_m), airspace.separation_m)
+            if index and (blocked or not inside or not length_m):
+                continue
+            flight = tasks.flight_cost(fleet, airspace, length_m)
+            battery_j = own[layout.BATTERY] - flight[1]
+            destination, cost = tasks.cheapest_destination(
+                fleet, airspace, backhaul, stations_m, place_m, task, flight, battery_j
             )
-            cost = tasks.task_cost(fleet, delay_s, energy_j, missed)
+            if horizon:
+                later = tasks.cheapest_destination(
+                    fleet, airspace, backhaul, stations_m, place_m, usual, still, math.inf
+                )
+                cost += horizon * later[1]
             if cost < lowest:
-                lowest, actions[uav, 2] = cost, destination
+                lowest, actions[uav, :2], actions[uav, 2] = cost, move, destination
     return actions
 
 

@@ -1,1 +1,1 @@
-"""Reports on runs."""
+"""Experiments, their statistics, and reports on runs."""

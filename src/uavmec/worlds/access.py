@@ -1,8 +1,10 @@
 """The `access` world."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from uavmec.arrays import Floats, Ints
 from uavmec.physics import layout
@@ -62,6 +64,9 @@ class AccessWorld(World):
         self._after_closing()
         self.slot += 1
         self._observe()
+
+    def arrays(self) -> list[NDArray[Any]]:
+        return [*self.state, *self._demand.arrays()]
 
     def slot_terms(self) -> Floats:
         terms: Floats = np.einsum("etc->ec", self._term_columns)

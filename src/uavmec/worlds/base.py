@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from uavmec.arrays import Floats, Ints
 from uavmec.scenario.schema import Scenario
@@ -28,6 +30,16 @@ class World(ABC):
     @abstractmethod
     def slot_terms(self) -> Floats:
         """The last slot's `Terms` by episode, as columns."""
+
+    @abstractmethod
+    def arrays(self) -> list[NDArray[Any]]:
+        """All that changes between `reset` and a later slot."""
+
+    def resume(self, slot: int, contents: Sequence[NDArray[np.uint8]]) -> None:
+        """After `reset`, go to the slot at which `arrays` held these bytes."""
+        for array, content in zip(self.arrays(), contents, strict=True):
+            array.view(np.uint8)[...] = content
+        self.slot = slot
 
     def queued_mb(self) -> float:
         return 0.0

@@ -1,8 +1,10 @@
 """Where the terminals are and what work reaches them. The channel emulator uses this too."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from uavmec.arrays import Floats, Ints
 from uavmec.physics import draws, mobility
@@ -50,6 +52,9 @@ class Demand:
                 low_m, high_m = (bound[self._tracks] for bound in placement.tracks.bounds_m())
                 room_m = self._scenario.area_m - high_m
                 self._offsets_m[:] = np.clip(self._positions_m[..., :2], -low_m, room_m)
+
+    def arrays(self) -> list[NDArray[Any]]:
+        return [self._positions_m, self._legs]
 
     def positions_m(self, slot: int) -> Floats:
         """East, north and up. The array is reused."""

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,17 +41,21 @@ def evaluate(
     episodes: Sequence[int],
     slots: int,
     delays: bool = True,
+    watch: Callable[[World], None] | None = None,
 ) -> dict[str, Any]:
-    """The figures of a run. Without `delays` no task is followed, which is faster."""
+    """The figures of a run. Without `delays` no task is followed, which is faster.
+
+    `watch` sees the world after each slot of each batch of episodes.
+    """
     scenario = world.scenario
     size = _batch_size(scenario, slots if delays else 0)
-    _run_batch(world, policy, seed, episodes[:1], 1, delays)  # loads the compiled code
+    _run_batch(world, policy, seed, episodes[:1], 1, delays, None)  # loads the compiled code
 
     started_s = time.perf_counter()
     totals, queued_mb, tasks_by_delay = Terms(), 0.0, Counter[int]()
     for first in range(0, len(episodes), size):
         terms, counts = _run_batch(
-            world, policy, seed, episodes[first : first + size], slots, delays
+            world, policy, seed, episodes[first : first + size], slots, delays, watch
         )
         totals.add(terms)
         tasks_by_delay.update(counts)
@@ -71,7 +75,13 @@ def _batch_size(scenario: Scenario, followed_slots: int) -> int:
 
 
 def _run_batch(
-    world: World, policy: Policy, seed: int, episodes: Sequence[int], slots: int, delays: bool
+    world: World,
+    policy: Policy,
+    seed: int,
+    episodes: Sequence[int],
+    slots: int,
+    delays: bool,
+    watch: Callable[[World], None] | None,
 ) -> tuple[Terms, dict[int, int]]:
     world.reset(seed, episodes)
     tracker = DelayTracker(world) if delays and isinstance(world, AccessWorld) else None
@@ -81,4 +91,6 @@ def _run_batch(
         totals += world.slot_terms()
         if tracker:
             tracker.follow()
+        if watch:
+            watch(world)
     return Terms(*totals.sum(axis=0).tolist()), tracker.tasks_by_delay() if tracker else {}

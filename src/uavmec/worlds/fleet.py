@@ -1,9 +1,10 @@
 """The `fleet` world."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from uavmec.arrays import Floats, Ints, Records
 from uavmec.physics import draws, layout, tasks
@@ -45,9 +46,10 @@ class FleetWorld(World):
     def reset(self, seed: int, episodes: Sequence[int]) -> None:
         scenario, keys = self.scenario, episode_keys(seed, episodes)
         shape = len(keys), scenario.uavs.count
+        self.starts_m = np.array([derived.uav_starts_m(scenario, key) for key in keys])
         self.state = FleetState(
             keys=keys,
-            positions_m=np.array([derived.uav_starts_m(scenario, key) for key in keys]),
+            positions_m=self.starts_m.copy(),
             battery_j=np.full(shape, scenario.uavs.battery_j),
             last_actions=np.full((*shape, 3), NO_ACTION),
             fields=np.zeros((*shape, len(derived.uav_fields(scenario)))),
@@ -64,6 +66,9 @@ class FleetWorld(World):
         _step(self._fleet, self.airspace, self._backhaul, self._stations_m, state, self.slot)
         self.slot += 1
         _observe(self._fleet, self.airspace, self._stations_m, state, self.slot)
+
+    def arrays(self) -> list[NDArray[Any]]:
+        return list(self.state)
 
     def slot_terms(self) -> Floats:
         terms: Floats = np.einsum("euc->ec", as_columns(self.state.terms))

@@ -1,9 +1,10 @@
 """The `swarm` world: the access slot, with flight and forwarding round it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from uavmec.arrays import Floats, Ints, Records
 from uavmec.physics import draws, layout, queues, sortie
@@ -65,6 +66,13 @@ class SwarmWorld(AccessWorld):
             links = self._backhaul, self._stations_m
             _start_moves(self.airspace, *links, self.state, self.flight, self.slot)
         super().step(scores)
+
+    def arrays(self) -> list[NDArray[Any]]:
+        return [*super().arrays(), *self.flight]
+
+    def resume(self, slot: int, contents: Sequence[NDArray[np.uint8]]) -> None:
+        super().resume(slot, contents)
+        self.uav_fields = None if slot % self.airspace.move_slots else self.flight.fields
 
     def slot_terms(self) -> Floats:
         terms: Floats = super().slot_terms() + np.einsum("euc->ec", self._uav_term_columns)
