@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from uavmec.policy.loading import load_policy
+from uavmec.worlds.contenders import prepare
 from uavmec.worlds.evaluation import evaluate, make_world
 
 ROOT = Path(__file__).parent.parent
@@ -20,9 +20,10 @@ def needs(path):
 
 
 def simulate(scenario, policy, episodes=1, slots=None, seed=0, delays=True):
-    policy = load_policy(policy, scenario) if isinstance(policy, str) else policy
+    named = isinstance(policy, str)
+    world, policy = prepare(policy, scenario) if named else (make_world(scenario), policy)
     slots = slots or scenario.episode_slots
-    return evaluate(make_world(scenario), policy, seed, range(episodes), slots, delays)
+    return evaluate(world, policy, seed, range(episodes), slots, delays)
 
 
 def run_json(*words):

@@ -10,10 +10,11 @@ _PUBLIC = {
     "UserError": "uavmec.errors",
     "allocate_server": "uavmec.physics.allocation",
     "allocate_uplink": "uavmec.physics.allocation",
+    "export_bundle": "uavmec.learn.outside",
     "load_scenario": "uavmec.scenario.loading",
     "parallel_env": "uavmec.worlds.parallel",
 }
-__all__ = list(_PUBLIC)
+__all__ = [name for name in _PUBLIC if name != "export_bundle"]  # `import *` needs no torch
 
 
 def __getattr__(name: str) -> Any:

@@ -5,18 +5,27 @@ import pytest
 import torch
 
 from uavmec import UserError, load_scenario
-from uavmec.learn.critics import RankedCritic
-from uavmec.learn.matd3 import Matd3, orthogonalisation_loss
-from uavmec.learn.mfac import Mfac, boltzmann, mean_field_value
+from uavmec.learn.algorithms import load_settings
+from uavmec.learn.critics import Contest, RankedCritic, Situation
+from uavmec.learn.dsac import spread_loss, squashed_normal
+from uavmec.learn.matd3 import orthogonalisation_loss
+from uavmec.learn.mfac import policy_gradient_loss
 from uavmec.learn.replay import Replay
 from uavmec.learn.rewards import even_shares, penalty_weight, terminal_rewards
-from uavmec.learn.settings import Matd3Settings, MfacSettings, load_settings
+from uavmec.learn.settings import Matd3Settings, MfacSettings
+from uavmec.learn.trainee import LEARNERS
+from uavmec.learn.uav_learner import boltzmann, draw, mean_field_value
+from uavmec.learn.variants import Variants, varied_sizes
 from uavmec.physics import layout
 from uavmec.policy.loading import load_policy
 from uavmec.worlds.evaluation import make_world, play_slot
 from uavmec.worlds.figures import TERMS
 
 CPU = torch.device("cpu")
+
+
+def made(scenario, settings):
+    return LEARNERS[settings.learner](scenario, Variants([scenario]), settings, CPU)
 
 
 def explored(learner, scenario, steps):
@@ -68,8 +77,9 @@ def test_the_ranked_critic_admits_whom_the_world_admits(changes):
     world.step(scores)
     serving = torch.tensor(world.state.terminals["serving"])
     world.step(scores)
-    outcomes = RankedCritic(scenario, 4, Matd3Settings()).outcomes(
-        serving, torch.tensor(scores), False
+    situation = Situation(None, serving, Contest.of(scenario))
+    outcomes = RankedCritic(10, 4, Matd3Settings(), False).outcomes(
+        situation, torch.tensor(scores), False
     )
     assert (outcomes[..., 1].numpy() == (world.state.terminals["to_uav_mb"] > 0)).all()
     assert (outcomes[..., 2].numpy() == (world.state.terminals["to_bs_mb"] > 0)).all()
@@ -78,12 +88,12 @@ def test_the_ranked_critic_admits_whom_the_world_admits(changes):
 
 def test_the_target_takes_the_lower_twin_at_smoothed_actions():
     scenario, seen = load_scenario("access"), []
-    learner = explored(Matd3(scenario, Matd3Settings(target_noise=9.0), CPU), scenario, 3)
+    learner = explored(made(scenario, Matd3Settings(target_noise=9.0)), scenario, 3)
     batch = learner.replay.sample(4)
 
-    def twins(features, serving, scores):
-        seen.append(scores - torch.tanh(learner.actor.target(features[..., :10])))
-        return torch.tensor([5.0, 2.0]).view(2, 1, 1).expand(2, 4, 10)
+    def twins(situation, scores):
+        seen.append(scores - torch.tanh(learner.actor.target(situation.features[..., :10])))
+        return torch.tensor([5.0, 2.0]).view(2, 1, 1).expand(2, 4, 10), None
 
     learner.critic.target = twins
     rewards = batch["rewards"] - 0.1 * batch["violations"]
@@ -96,7 +106,7 @@ def test_the_target_takes_the_lower_twin_at_smoothed_actions():
 def test_the_actor_is_updated_only_every_policy_delay():
     scenario = load_scenario("access")
     learner = explored(
-        Matd3(scenario, Matd3Settings(batch=2, policy_delay=3, critic_head_start=0), CPU),
+        made(scenario, Matd3Settings(batch=2, policy_delay=3, critic_head_start=0)),
         scenario,
         0,
     )
@@ -114,26 +124,26 @@ def test_boltzmann_and_the_mean_field_value_on_a_worked_example():
     assert [*moves[0].tolist(), *destinations[0].tolist()] == pytest.approx(
         [0.25, 0.75, 0, 0.5, 0.5]
     )
-    value = mean_field_value(values, [moves.log(), destinations.log()])
+    value = mean_field_value(values, [moves, destinations])
     assert value.item() == pytest.approx(0.375 * math.log(3) + 4)
 
 
 @pytest.mark.parametrize("inputs", ["all", "gu"])
 def test_actor_and_critic_both_heed_the_mean_action(inputs):
-    learner = Mfac(load_scenario("fleet"), MfacSettings(inputs=inputs), CPU)
+    learner = made(load_scenario("fleet"), MfacSettings(inputs=inputs))
     rows = torch.zeros(2, len(learner.inputs))
     rows[1, learner.inputs.index("mean_distance_3")] = 1.0
     for network in (learner.actor.online, learner.critic.online):
-        moves, _ = network(learner.lookahead(rows))
+        moves, _ = network(learner.view(rows, torch.tensor([0])))
         assert not torch.equal(moves[0], moves[1])
     assert (learner.inputs[:6] == (*layout.GU_OBSERVATION, "mean_heading_0")) == (inputs == "gu")
 
 
 def test_the_lookahead_foresees_the_worlds_reach_and_separation():
     scenario = load_scenario("fleet", {"uavs.positions_m": [[370, 250], [352, 254]]})
-    learner, world = Mfac(scenario, MfacSettings(), CPU), make_world(scenario)
+    learner, world = made(scenario, MfacSettings()), make_world(scenario)
     world.reset(0, range(84))
-    view = learner.lookahead(learner.tensor(world.uav_fields[:1, 0]))
+    view = learner.view(learner.tensor(world.uav_fields[:1, 0]), torch.tensor([0]))
     actions = np.zeros((84, 2, 3), np.int64)
     actions[:, 0, 0], actions[:, 0, 1] = divmod(np.arange(84), 7)
     world.step(None, actions)
@@ -149,8 +159,118 @@ def test_the_lookahead_foresees_the_worlds_reach_and_separation():
 def test_mfac_stops_when_both_gradients_are_small_after_the_warm_up(actor, critic, stops):
     scenario = load_scenario("fleet")
     limits = {"stop_actor_gradient": actor, "stop_critic_gradient": critic, "stop_after_updates": 6}
-    learner = explored(Mfac(scenario, MfacSettings(batch=8, **limits), CPU), scenario, 3)
+    learner = explored(made(scenario, MfacSettings(batch=8, **limits)), scenario, 3)
     assert (learner.converged, learner.updates) == (stops, 6 if stops else 12)
+
+
+@pytest.mark.parametrize("name", ["mfac", "mfdqn"])
+def test_the_mean_field_target_on_a_worked_example(name):
+    scenario = load_scenario("fleet", ["uavs.count=1"])
+    settings = MfacSettings(learner=name, discount=0.5, temperature_start=2.0, batch=999)
+    learner = explored(made(scenario, settings), scenario, 1)
+    batch = learner.replay.sample(2) | {"rewards": torch.tensor([-1.0, -3.0])}
+    moves, odds = torch.full((2, 84), 10.0), torch.tensor([[1.0, 3.0, 2.0, 2.0]]).expand(2, 4)
+    learner.critic.target = lambda view: (moves, 2.0 * odds.log())
+    if name == "mfac":  # its actor weighs the destinations the other way round
+        learner.actor.target = lambda view: (moves, odds[:, [1, 0, 2, 3]].log() / 5.0)
+        future, share_of_best = learner.future(batch), 1 / 8
+    else:
+        future, share_of_best = learner.future(batch, 0.0), 3 / 8
+    value = 10.0 + 2.0 * (share_of_best * math.log(3) + 0.5 * math.log(2))
+    level = -1.2  # the first batch's 90th percentile
+    expected = [reward - level + 0.5 * value for reward in (-1.0, -3.0)]
+    assert learner.targets(batch, future).tolist() == pytest.approx(expected, rel=1e-5)
+
+
+def test_the_policy_gradient_is_each_chance_times_its_advantage():
+    logits = [torch.tensor([[0.0, math.log(3)]], requires_grad=True), torch.zeros(1, 1)]
+    # Less 0.5 · log π these are 4 and 0, whose mean under π = (1/4, 3/4) is 1.
+    values = [torch.tensor([[4 + 0.5 * math.log(0.25), 0.5 * math.log(0.75)]]), torch.zeros(1, 1)]
+    (gradient,) = torch.autograd.grad(policy_gradient_loss(logits, values, 0.5), logits[:1])
+    assert (-0.5 * gradient)[0].tolist() == pytest.approx([0.25 * 3, 0.75 * -1])
+
+
+def test_draws_follow_their_chances():
+    torch.manual_seed(0)
+    drawn = draw(torch.tensor([[0.0, 0.2, 0.0, 0.8]]).expand(20_000, 4))
+    assert (drawn[:, 0].bincount() / 20_000).tolist() == pytest.approx([0, 0.2, 0, 0.8], abs=0.01)
+
+
+def test_maacs_critic_sees_the_others_actions_and_its_actor_no_mean_action():
+    scenario = load_scenario("fleet", ["uavs.count=3"])
+    learner, world = made(scenario, MfacSettings(learner="maac")), make_world(scenario)
+    world.reset(0, [0, 1])
+    fields = learner.tensor(learner.inputs_of(world.uav_fields))
+    view = learner.view(fields.flatten(0, 1), torch.tensor([0]))
+    still, moved = (
+        torch.zeros(6, 1, dtype=torch.int64),
+        torch.tensor([[0], [9], [0], [0], [0], [0]]),
+    )
+    before, after = (
+        learner.critic_view(view, fields, [move, still]).features for move in (still, moved)
+    )
+    assert (before != after).any(dim=1).tolist() == [True, False, True, False, False, False]
+    assert not [name for name in learner.inputs if name.startswith("mean_")]
+
+
+def test_dsacs_density_is_torchs_own_and_its_spread_settles_on_the_returns():
+    outputs, noise = torch.tensor([[0.3, -1.0, 0.5, 0.0]]), torch.tensor([[0.7, -0.2]])
+    scores, log_density = squashed_normal(outputs, noise)
+    normal = torch.distributions.Normal(outputs[:, :2], (outputs[:, 2:] - 1).exp())
+    squashed = torch.distributions.TransformedDistribution(
+        normal, [torch.distributions.TanhTransform()]
+    )
+    assert log_density.item() == pytest.approx(squashed.log_prob(scores).sum().item(), rel=1e-4)
+
+    def slope(spread):
+        spreads = torch.tensor(spread, requires_grad=True)
+        return torch.autograd.grad(spread_loss(torch.tensor([1.0, -7.0]), spreads), spreads)[0]
+
+    assert slope(4.0) < 0 < slope(6.0) and slope(5.0) == pytest.approx(0, abs=1e-6)
+
+
+def test_maddpg_has_one_critic_and_td3_one_actor_that_sees_everyone():
+    scenario, rows = load_scenario("access"), torch.rand(10, 6)
+    maddpg, td3 = (
+        made(scenario, load_settings("access", name)[1].matd3) for name in ("maddpg", "td3")
+    )
+    assert [len(one.critic.online.body[0].weight) for one in (maddpg, td3)] == [1, 2]
+    others_changed = torch.cat([rows[:1], 2.0 * rows[1:]])
+    for learner, heeds_others in ((maddpg, False), (td3, True)):
+        actor = learner.deployed(scenario)
+        assert torch.equal(actor(rows)[0], actor(others_changed)[0]) != heeds_others
+
+
+@pytest.mark.parametrize("terminals", [3, 40])
+def test_the_ranked_critic_is_indifferent_to_the_agents_order_and_number(terminals):
+    torch.manual_seed(terminals)
+    critic, contest = (
+        RankedCritic(10, 4, Matd3Settings(), False),
+        Contest(terminals, 3, 2, 2, False),
+    )
+    features, scores = torch.rand(5, terminals, 4), torch.rand(5, terminals, 2)
+    serving, order = torch.randint(3, (5, terminals)), torch.randperm(terminals)
+    values, _ = critic(Situation(features, serving, contest), scores)
+    shuffled, _ = critic(
+        Situation(features[:, order], serving[:, order], contest), scores[:, order]
+    )
+    assert torch.allclose(values[..., order], shuffled, atol=1e-6)
+
+
+def test_varied_sizes_stay_within_20_terminals_at_the_scenarios_density():
+    large = load_scenario("access", ["terminals.count=250", "uavs.count=50", "area_m=2500"])
+    variants = varied_sizes(large)
+    shapes = {(one.terminals.count, one.uavs.count, round(one.area_m)) for one in variants}
+    assert shapes == {(10, 2, 500), (20, 4, 707)}
+
+
+def test_conditions_tell_variants_apart():
+    changes = [["gbs.cpu_ghz=5"], ["gbs.cpu_ghz=25"], ["channel.rician_k_db=3"]]
+    variants = Variants([load_scenario("fleet", one) for one in changes])
+    found = [variants.conditions(one) for one in variants.scenarios]
+    assert found == [[-1, 1, 0], [1, 1, 0], [-0.5, 0, 1]]
+    with pytest.raises(UserError, match=r"flight\.headings"):
+        Variants([load_scenario("fleet", [f"flight.headings={count}"]) for count in (8, 12)])
 
 
 def test_even_shares_give_each_uav_in_service_as_many_terminals():
@@ -168,7 +288,7 @@ def test_even_shares_give_each_uav_in_service_as_many_terminals():
 
 
 def test_replay_keeps_the_newest_rows_together():
-    replay = Replay(5, CPU)
+    replay = Replay(5, 1, CPU)
     for first in (0, 3, 6):
         rows = np.arange(first, first + 3)
         replay.add(number=rows, double=2.0 * rows)
@@ -180,7 +300,7 @@ def test_replay_keeps_the_newest_rows_together():
 def test_each_ablation_keeps_only_its_own_improvement():
     def improvements(name):
         settings = load_settings("access", name)[1].matd3
-        learner = Matd3(load_scenario("access"), settings, CPU)
+        learner = made(load_scenario("access"), settings)
         normalised = any(isinstance(one, torch.nn.LayerNorm) for one in learner.actor.online)
         return normalised, settings.orthogonalisation != "off", settings.anneal_penalty
 

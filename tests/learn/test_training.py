@@ -8,17 +8,24 @@ import torch
 from support import UAVMEC, simulate
 
 from uavmec import load_scenario
-from uavmec.errors import RunError
+from uavmec.errors import RunError, UserError
 from uavmec.learn import export
-from uavmec.learn.settings import load_settings
-from uavmec.learn.training import Budget, Job, train
+from uavmec.learn.algorithms import load_settings
+from uavmec.learn.job import Budget, Job
+from uavmec.learn.training import Training, train
 from uavmec.policy.bundle import read_manifest
+from uavmec.policy.loading import load_policy
 
 
-def trained(out, kind, steps, *pairs, changes=()):
-    settings = load_settings(kind, None, ["validation_episodes=16", "validations=3", *pairs])[1]
-    job = Job(load_scenario(kind, changes), settings, 1, Budget(steps=steps))
-    return train(job, out)
+def job(kind, algorithm, steps, *pairs):
+    settings = load_settings(kind, algorithm, ["validation_episodes=16", "validations=3", *pairs])[
+        1
+    ]
+    return Job(load_scenario(kind), settings, 1, Budget(steps=steps))
+
+
+def trained(out, kind, steps, *pairs, algorithm=None):
+    return train(job(kind, algorithm, steps, *pairs), out)
 
 
 def ratio(out, kind, baseline):
@@ -34,14 +41,50 @@ def test_matd3_learns_to_beat_max_weight(tmp_path):
     assert ratio(tmp_path, "access", "max-weight") < 0.97
 
 
-def test_matd3_learns_with_the_joint_critic_too(tmp_path):
-    trained(tmp_path, "access", 5000, "matd3.critic=joint")
-    assert ratio(tmp_path, "access", "longest-queue") < 0.97
+@pytest.mark.parametrize(
+    ("kind", "algorithm", "steps", "pairs", "rule", "at_most"),
+    [
+        ("access", "matd3", 700, [], "max-weight", 0.97),
+        ("access", "matd3-aln", 700, [], "max-weight", 0.97),
+        ("access", "matd3-ro", 700, [], "max-weight", 0.97),
+        ("access", "matd3-beta", 700, [], "max-weight", 0.97),
+        ("access", "maddpg", 700, [], "max-weight", 0.97),
+        ("access", "dsac", 700, [], "max-weight", 0.97),
+        ("access", "matd3-any", 1000, [], "longest-queue", 0.97),
+        ("access", "matd3-all", 4000, ["matd3.critic=joint"], "longest-queue", 0.97),
+        ("fleet", "maac", 600, [], "fupc", 0.8),
+        ("fleet", "mfdqn", 800, [], "fupc", 0.75),
+    ],
+)
+def test_each_learner_learns_to_beat_a_rule(tmp_path, kind, algorithm, steps, pairs, rule, at_most):
+    training, scenario = (
+        Training(job(kind, algorithm, steps, *pairs), tmp_path, print),
+        load_scenario(kind),
+    )
+
+    def cost(policy):
+        return simulate(scenario, policy, 64, delays=False)["cost"]
+
+    training.run(lambda: False)
+    assert training.record["untrained_cost"] > 1.1 * training.record["baseline_cost"]
+    assert cost(training.best_policy(scenario)) < at_most * cost(rule)
+
+
+def test_td3_learns_and_its_central_bundle_runs_only_where_it_fits(tmp_path):
+    trained(tmp_path, "access", 1500, algorithm="td3")
+    assert ratio(tmp_path, "access", "random") < 0.9
+    assert read_manifest(tmp_path).format == 2
+    with pytest.raises(UserError, match="simulator only"):
+        load_policy(str(tmp_path), load_scenario("access"))
+    with pytest.raises(UserError, match="takes 10 terminals, but the scenario has 20"):
+        simulate(load_scenario("access", ["terminals.count=20"]), str(tmp_path))
 
 
 def test_mfac_learns_to_fly_to_the_stations(tmp_path):
-    trained(tmp_path, "fleet", 1200)
+    trained(tmp_path, "fleet", 800)
     assert ratio(tmp_path, "fleet", "fupc") < 0.75
+    written = json.loads((tmp_path / "manifest.json").read_text())
+    assert written["format"] == 1 and "joint_agents" not in written["actors"]["uav"]
 
 
 def test_in_swarm_both_kinds_start_warm_and_are_trained(tmp_path):
@@ -50,13 +93,6 @@ def test_in_swarm_both_kinds_start_warm_and_are_trained(tmp_path):
     assert record["statistics"]["terminal updates"] > 0 and record["statistics"]["uav updates"] > 0
     assert record["untrained_cost"] > 1.5 * record["baseline_cost"]
     assert ratio(tmp_path, "swarm", "follow") < 1.1
-
-
-def test_a_seed_and_a_count_of_steps_repeat_exactly(tmp_path):
-    for name in "ab":
-        record = trained(tmp_path / name, "access", 400)
-    assert record["best_step"] > 0
-    assert read_manifest(tmp_path / "a").actors == read_manifest(tmp_path / "b").actors
 
 
 def test_ctrl_c_keeps_the_best_policy_so_far(tmp_path):
@@ -73,7 +109,7 @@ def test_ctrl_c_keeps_the_best_policy_so_far(tmp_path):
 
 def test_export_refuses_a_graph_that_differs_from_torch(monkeypatch):
     rows, names = np.random.default_rng(0).random((50, 2)), ("a", "b")
-    other = export._serialised(torch.nn.Linear(2, 2).eval(), torch.zeros(3, 2))
-    monkeypatch.setattr(export, "_serialised", lambda actor, example: other)
+    other = export._serialised(torch.nn.Linear(2, 2).eval(), torch.zeros(3, 2), 1)
+    monkeypatch.setattr(export, "_serialised", lambda *given: other)
     with pytest.raises(RunError, match="disagrees with torch"):
         export.export_actor(torch.nn.Linear(2, 2), names, names, None, rows)

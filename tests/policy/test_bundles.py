@@ -98,7 +98,7 @@ def test_an_altered_graph_is_refused(bundle):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(format=2), "upgrade"),
+        (lambda manifest: manifest.update(format=3), "upgrade"),
         (lambda manifest: manifest.pop("actors"), "actors"),
         (lambda manifest: manifest["actors"]["terminal"].update(file="../x.onnx"), "file"),
         (lambda manifest: manifest["actors"]["terminal"].update(inputs=["wind"]), "observe wind"),

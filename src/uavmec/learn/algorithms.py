@@ -34,6 +34,7 @@ ALGORITHMS: dict[str, dict[str, Changes]] = {
         "matd3-any": {
             "vary_sizes": True,
             "inputs": "all",
+            "overload_cost_per_mb": 0.1,
             "reward": "cost",
             "penalty_start": 0,
             "penalty_floor": 0,

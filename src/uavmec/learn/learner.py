@@ -16,6 +16,7 @@ from uavmec.policy.bundle import Role
 from uavmec.policy.inference import columns_of
 
 _WARM_UP_BATCHES = 4
+_LEVEL_MIX = 0.005
 
 
 class Learner(ABC):
@@ -94,11 +95,25 @@ class Learner(ABC):
     def batch_rows(self, replay: Replay) -> int:
         return self.settings.batch
 
-    def centred(self, rewards: Tensor, quantile: float | None = None) -> Tensor:
-        """Less the first batch's level: a constant changes no policy, and keeps values small."""
+    def centred(self, rewards: Tensor, variant: Tensor, quantile: float | None = None) -> Tensor:
+        """Less a level: a constant changes no policy, and keeps values small.
+
+        With one variant it is the first batch's. Several each follow their own running mean, since
+        the gaps between them would drown what an action is worth.
+        """
+        count = len(self.variants.scenarios)
+        if count == 1:
+            if self._reward_level is None:
+                self._reward_level = rewards.quantile(quantile) if quantile else rewards.mean()
+            return rewards - self._reward_level
         if self._reward_level is None:
-            self._reward_level = rewards.quantile(quantile) if quantile else rewards.mean()
-        return rewards - self._reward_level
+            self._reward_level = torch.zeros(2, count, device=self.device)
+        members = nn.functional.one_hot(variant, count).float()
+        means = rewards.reshape(len(variant), -1).mean(dim=1)
+        sums = torch.stack([means @ members, members.sum(dim=0)])
+        totals, rows = self._reward_level.lerp_(sums, _LEVEL_MIX)
+        levels: Tensor = (totals / rows)[variant]
+        return rewards - levels.reshape(-1, *[1] * (rewards.dim() - 1))
 
     def note(self, **values: Tensor) -> None:
         for name, value in values.items():

@@ -35,15 +35,16 @@ class Maac(Mfac):
             name: torch.unflatten(column, 0, self._obeyed.shape) for name, column in taken.items()
         }
 
+    def update(self, batch: Batch, progress: float) -> None:
+        rows = {name: column.flatten(0, 1) for name, column in batch.items()}
+        super().update(rows | {name: batch[name] for name in ("fields", "next_fields")}, progress)
+
     def batch_rows(self, replay: Replay) -> int:
         return max(self.settings.batch // replay.agents, 1)
 
-    def update(self, batch: Batch, progress: float) -> None:
-        self._fleets = batch["rewards"].shape
-        super().update({name: column.flatten(0, 1) for name, column in batch.items()}, progress)
-
     def critic_view(self, view: View, fields: Tensor, actions: Sequence[Tensor]) -> View:
-        """`actions` are indices, or chances to draw them from."""
+        """`fields` are by fleet and UAV. `actions` are indices, or chances to draw them from."""
+        count = fields.shape[1]
         move, destination = (draw(one) if one.is_floating_point() else one for one in actions)
         heads = move // self.choices[1], move % self.choices[1], destination
         one_hots = [
@@ -51,16 +52,16 @@ class Maac(Mfac):
             for head, size in zip(heads, self.choices, strict=True)
         ]
         rows = torch.cat([view.features[:, :_OWN_INPUTS], *one_hots], dim=-1)
-        places_m = fields[:, : layout.NORTH + 1].reshape(*self._fleets, 2)
+        places_m = fields[..., : layout.NORTH + 1]
         offsets_m = places_m.unsqueeze(1) - places_m.unsqueeze(2)
-        ranges_m = offsets_m.norm(dim=-1) - torch.eye(self._fleets[1], device=self.device)
+        ranges_m = offsets_m.norm(dim=-1) - torch.eye(count, device=self.device)
         order = ranges_m.argsort(dim=-1)[..., 1:]  # itself comes first
         near_m = offsets_m.take_along_dim(order.unsqueeze(-1), dim=2)
         softness_m = self._conditions[0, 0]
         directions = near_m / (near_m.norm(dim=-1, keepdim=True) + softness_m)
-        firsts = torch.arange(0, len(rows), self._fleets[1], device=self.device).view(-1, 1, 1)
+        firsts = torch.arange(0, len(rows), count, device=self.device).view(-1, 1, 1)
         others = torch.cat([directions, rows[firsts + order]], dim=-1).flatten(0, 1).flatten(1)
         # So many inputs would drown the UAV's own.
-        others = others / self._fleets[1]
+        others = others / count
         others = nn.functional.pad(others, (0, self.more_inputs() - others.shape[1]))
         return view._replace(features=torch.cat([view.features, others], dim=-1))

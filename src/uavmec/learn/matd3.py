@@ -8,13 +8,16 @@ import torch
 from torch import Tensor, nn
 
 from uavmec.arrays import Floats
-from uavmec.errors import UserError
 from uavmec.learn.critics import CRITICS, Contest, Situation
 from uavmec.learn.learner import Learner
 from uavmec.learn.networks import Trained, perceptron
 from uavmec.learn.replay import Batch
 from uavmec.learn.rewards import overload_weights, penalty_weight, terminal_rewards
-from uavmec.learn.scaling import TerminalScaling
+from uavmec.learn.scaling import TerminalScaling, WeightScaling
+from uavmec.learn.score_networks import (
+    CentralActor,
+    DeployedScores,
+)
 from uavmec.learn.settings import Matd3Settings
 from uavmec.learn.variants import Variants
 from uavmec.physics import layout
@@ -23,28 +26,6 @@ from uavmec.worlds.access import AccessWorld
 
 _CRITIC_FEATURES = 3  # more, which follow the actor's
 _SATURATION_COST = 1e-3  # a saturated tanh has no gradient, and its scores tie
-
-
-class CentralActor(nn.Module):
-    """One network from all terminals' features to all their outputs."""
-
-    def __init__(self, agents: int, sizes: list[int], layer_norm: bool) -> None:
-        super().__init__()
-        self.width, self.outputs = agents * sizes[0], sizes[-1]
-        self.body = perceptron([self.width, *sizes[1:-1], agents * self.outputs], layer_norm)
-
-    def forward(self, features: Tensor) -> Tensor:
-        outputs: Tensor = self.body(features.reshape(-1, self.width))
-        return outputs.reshape(*features.shape[:-1], self.outputs)
-
-
-class DeployedScores(nn.Module):
-    def __init__(self, scaling: nn.Module, actor: nn.Module) -> None:
-        super().__init__()
-        self.scaling, self.actor = scaling, actor
-
-    def forward(self, fields: Tensor) -> Tensor:
-        return 0.5 + 0.5 * torch.tanh(self.actor(self.scaling(fields))[:, :2])
 
 
 def orthogonalisation_loss(residuals: Tensor, form: str) -> tuple[Tensor, Tensor]:
@@ -81,16 +62,10 @@ class Matd3(Learner):
         settings: Matd3Settings,
         device: torch.device,
     ) -> None:
-        inputs = layout.TERMINAL_FIELDS[: layout.BS_BACKLOG + (settings.inputs == "all")]
-        super().__init__(variants, settings, device, layout.TERMINAL_FIELDS, inputs)
-        agents = {shape[0] for shape in self._shapes} | {scenario.terminals.count}
-        if len(agents) > 1 and (settings.critic == "joint" or settings.actor == "central"):
-            raise UserError(
-                "a joint critic or a central actor, as in td3, fits one terminals.count only; "
-                "train it for each count"
-            )
+        scaling = (WeightScaling if settings.inputs == "all" else TerminalScaling)(scenario)
+        super().__init__(variants, settings, device, layout.TERMINAL_FIELDS, scaling.inputs)
         count = scenario.terminals.count
-        self._scaling = TerminalScaling(scenario, len(inputs)).to(device)
+        self._scaling = scaling.to(device)
         self._conditions = self.tensor([variants.conditions(one) for one in variants.scenarios])
         sizes = [self._scaling.size, *settings.actor_layers, self.actor_outputs]
         actor: nn.Module
@@ -185,7 +160,7 @@ class Matd3(Learner):
     def rewards(self, batch: Batch, progress: float) -> Tensor:
         """H63. β is applied as a batch is drawn, so old transitions follow its annealing."""
         penalties = penalty_weight(self.settings, progress) * batch["violations"]
-        return self.centred(batch["rewards"] - penalties)
+        return self.centred(batch["rewards"] - penalties, batch["variant"])
 
     def situation(self, batch: Batch, prefix: str = "") -> Situation:
         contest = self._shapes[int(batch["variant"][0])]

@@ -21,14 +21,13 @@ def _log1p(values: Tensor) -> Tensor:
 class TerminalScaling(nn.Module):
     """H39 as spectral efficiencies at full power, and queues on log and linear scales."""
 
+    inputs: tuple[str, ...] = layout.TERMINAL_OBSERVATION
+    size = 10
     factors: Tensor
     centres: Tensor
 
-    def __init__(self, scenario: EdgeScenario, inputs: int) -> None:
-        """Its `inputs` are the two gains, and then queues."""
+    def __init__(self, scenario: EdgeScenario) -> None:
         super().__init__()
-        queues = inputs - 2
-        self.size = inputs + queues
         access = derived.access(scenario)
         power_w = max(scenario.terminals.max_power_w, 1e-6)
         snr_per_gain = [
@@ -36,15 +35,26 @@ class TerminalScaling(nn.Module):
             for uplink in (access.uav_uplink, access.bs_uplink)
         ]
         self.per_mb = 1.0 / scenario.lyapunov.queue_threshold_mb
-        self.register_buffer(
-            "factors", torch.tensor([*snr_per_gain, *[4.0 * self.per_mb] * queues])
-        )
-        self.register_buffer("centres", torch.tensor([3.0, 3.0, 1.0, *[0.5] * (queues - 1)]))
+        self.register_buffer("factors", torch.tensor([*snr_per_gain, *[4.0 * self.per_mb] * 4]))
+        self.register_buffer("centres", torch.tensor([3.0, 3.0, 1.0, 0.5, 0.5, 0.5]))
 
     def forward(self, fields: Tensor) -> Tensor:
         logs = _log1p(fields * self.factors) - self.centres
         linear = (fields[..., 2:] * self.per_mb).clamp(max=_LINEAR_LIMIT)
         return torch.cat([logs, linear], dim=-1)
+
+
+class WeightScaling(TerminalScaling):
+    """H39, the BS's places for each terminal, and last the two weights of `max-weight`."""
+
+    inputs = (*layout.TERMINAL_OBSERVATION, "bs_places", "uav_weight", "bs_weight")
+    size = 13
+
+    def forward(self, fields: Tensor) -> Tensor:
+        places = (10.0 * fields[..., 6:7]).clamp(max=3.0) - 1.0
+        weights = fields[..., 7:] * (2.0 * self.per_mb) ** 2
+        squeezed = weights.sign() * _log1p(weights.abs()) - 1.0
+        return torch.cat([super().forward(fields[..., :6]), places, squeezed], dim=-1)
 
 
 class UavScaling(nn.Module):

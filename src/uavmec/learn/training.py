@@ -19,7 +19,6 @@ from uavmec.learn.job import CHECKPOINT, Job
 from uavmec.learn.journal import Journal
 from uavmec.learn.trainee import Trainee, sample_fields, torch_actor
 from uavmec.learn.validation import Validation
-from uavmec.learn.variants import Variants
 from uavmec.policy.actors import Policy
 from uavmec.policy.baselines import REFERENCE, baseline
 from uavmec.policy.bundle import write_bundle
@@ -72,7 +71,7 @@ def _make_trainees(job: Job) -> list[Trainee]:
         raise UserError("--device cuda: torch sees no GPU here; use --device cpu")
     device = torch.device("cuda" if job.device != "cpu" and torch.cuda.is_available() else "cpu")
     torch.manual_seed(job.seed)
-    variants = Variants(job.trained_on())
+    variants = job.trained_on()
     trainees = [
         Trainee(role, job.scenario, variants, job.settings, job.seed, device)
         for role in roles_of(job.scenario)

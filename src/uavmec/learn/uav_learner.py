@@ -164,7 +164,7 @@ class UavLearner(Learner):
         return {name: column[obeyed] for name, column in taken.items()}
 
     def view(self, fields: Tensor, variant: Tensor) -> View:
-        view: View = self.lookahead(fields, self._conditions[variant])
+        view: View = self.lookahead(fields.flatten(0, -2), self._conditions[variant])
         return view
 
     def fit_critic(
@@ -180,7 +180,9 @@ class UavLearner(Learner):
 
     def targets(self, batch: Batch, future: Tensor) -> Tensor:
         """G16, given v of the next state."""
-        return self.centred(batch["rewards"], 0.9) + self.settings.discount * future
+        return (
+            self.centred(batch["rewards"], batch["variant"], 0.9) + self.settings.discount * future
+        )
 
     def imitate(self, fields: Floats, actions: Ints) -> None:
         heading, distance, destination = torch.as_tensor(actions, device=self.device).T

@@ -9,7 +9,8 @@ from uavmec.errors import UserError
 from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
 from uavmec.scenario.settings import flatten
 
-_SIZES = (10, 20)
+# Terminals, and the part of the BS's admissions that they get.
+_FIELDS = ((10, 1.0), (20, 0.5), (20, 0.0))
 _LOADS = (0.7, 0.85, 1.0, 1.15, 1.3)  # of the scenario's own
 _ACTION_KEYS = ("kind", "flight.headings", "flight.distances")
 
@@ -48,8 +49,8 @@ class Variants:
 def varied_sizes(scenario: Scenario) -> list[Scenario]:
     """Small fields as dense as the scenario's, under lighter and heavier loads.
 
-    In a large field the one BS hardly helps, so half of them have no admissions there. The cost
-    sums power but averages queues, so power's weight is scaled to keep each terminal's trade-off.
+    Those with few admissions at the BS stand for a part of a large field, which has one BS too.
+    The cost sums power but averages queues, so power's weight is scaled to keep each one's balance.
     """
     assert not isinstance(scenario, FleetScenario)
     terminals, uavs, bs = scenario.terminals, scenario.uavs, scenario.bs
@@ -60,9 +61,9 @@ def varied_sizes(scenario: Scenario) -> list[Scenario]:
             "and no uavs.positions_m; add --learn matd3.vary_sizes=false"
         )
     variants: list[Scenario] = []
-    per_power_w = scenario.cost.per_power_w
-    for count, load, admissions in itertools.product(_SIZES, _LOADS, sorted({0, bs.admissions})):
-        share = count / terminals.count
+    for (count, part), load in itertools.product(_FIELDS, _LOADS):
+        share, admissions = count / terminals.count, math.ceil(part * bs.admissions)
+        weights = {"per_power_w": scenario.cost.per_power_w / share}
         place_m = tuple(math.sqrt(share) * along_m for along_m in bs.position_m)
         demand = {"count": count, "arrival_mb": load * terminals.arrival_mb}
         changes = {
@@ -70,7 +71,7 @@ def varied_sizes(scenario: Scenario) -> list[Scenario]:
             "terminals": terminals.model_copy(update=demand),
             "uavs": uavs.model_copy(update={"count": max(round(share * uavs.count), 1)}),
             "bs": bs.model_copy(update={"position_m": place_m, "admissions": admissions}),
-            "cost": scenario.cost.model_copy(update={"per_power_w": per_power_w / share}),
+            "cost": scenario.cost.model_copy(update=weights),
         }
         variants.append(scenario.model_copy(update=changes))
     return variants

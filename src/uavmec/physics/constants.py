@@ -33,6 +33,7 @@ class Access(NamedTuple):
     uav_server: Server
     uav_admissions: int
     bs_admissions: int
+    bs_places: float  # its admissions for each terminal, up to 1
     dual_link: bool
     bs_capacity_mb: float
     receive_j_per_mb: float

@@ -12,8 +12,16 @@ TERMINAL_OBSERVATION = (
     "virtual_uav_mb",
 )
 # Rules may use the rest of what a terminal knows.
-TERMINAL_FIELDS = (*TERMINAL_OBSERVATION, "bs_backlog_mb", "oldest_wait_s")
-UAV_GAIN, BS_GAIN, BACKLOG, UAV_BACKLOG, VIRTUAL_LOCAL, VIRTUAL_UAV, BS_BACKLOG, WAIT = range(8)
+TERMINAL_FIELDS = (
+    *TERMINAL_OBSERVATION,
+    "bs_backlog_mb",
+    "oldest_wait_s",
+    "uav_weight",
+    "bs_weight",
+    "bs_places",
+)
+UAV_GAIN, BS_GAIN, BACKLOG, UAV_BACKLOG, VIRTUAL_LOCAL, VIRTUAL_UAV = range(6)
+BS_BACKLOG, WAIT, UAV_WEIGHT, BS_WEIGHT, BS_PLACES = range(6, 11)
 TERMINAL_ACTION = ("uav_score", "bs_score")
 
 GU_OBSERVATION = ("east_m", "north_m", "battery_j", "task_mb", "task_gcycles")

@@ -2,8 +2,9 @@
 
 from uavmec.arrays import Flags, Floats
 from uavmec.physics import layout
+from uavmec.physics.channel import rate_mbps
 from uavmec.physics.compiled import compiled
-from uavmec.physics.constants import Access
+from uavmec.physics.constants import Access, Uplink
 from uavmec.physics.queues import oldest_wait_slots
 from uavmec.physics.uplink import LOCAL_MB, OFFLOAD_MB, POWER_W, local_mb
 
@@ -34,7 +35,21 @@ def observe_terminal(
     out[layout.UAV_BACKLOG] = 0.0 if serving == NO_UAV else held_mb[1 + serving]
     out[layout.BS_BACKLOG] = held_mb[0]
     out[layout.WAIT] = oldest_wait_slots(queue_mb[0], history_mb, slot) * access.slot_s
+    worth = local_weight(access, queue_mb[0], queue_mb[1])
+    price = uav_price(access, out[layout.UAV_BACKLOG], queue_mb[2])
+    uav_mb = _reach_mb(access, access.uav_uplink, access.uav_admissions, best_gain)
+    bs_mb = _reach_mb(access, access.bs_uplink, access.bs_admissions, gains[0])
+    out[layout.UAV_WEIGHT] = (worth - price) * min(queue_mb[0], uav_mb)
+    out[layout.BS_WEIGHT] = (worth - held_mb[0]) * min(queue_mb[0], bs_mb)
+    out[layout.BS_PLACES] = access.bs_places
     return serving
+
+
+@compiled
+def _reach_mb(access: Access, uplink: Uplink, admissions: int, gain: float) -> float:
+    """What a slot carries at full power on an even share of the band."""
+    share_mhz = uplink.bandwidth_mhz / max(admissions, 1)
+    return uplink.slot_s * rate_mbps(access.link, gain, uplink.max_power_w, share_mhz)
 
 
 @compiled

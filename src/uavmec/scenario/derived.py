@@ -61,6 +61,7 @@ def access(scenario: EdgeScenario) -> constants.Access:
             energy_weight=lyapunov.energy_weight,
         ),
         uav_admissions=uavs.admissions,
+        bs_places=min(scenario.bs.admissions / scenario.terminals.count, 1.0),
         bs_admissions=scenario.bs.admissions,
         dual_link=terminals.dual_link,
         bs_capacity_mb=capacity_mb(scenario, scenario.bs.cpu_ghz),

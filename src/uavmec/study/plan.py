@@ -12,11 +12,10 @@ from uavmec import __version__
 from uavmec.errors import UserError
 from uavmec.learn.algorithms import ALGORITHMS, algorithm_names, load_settings
 from uavmec.learn.job import Budget, Job
-from uavmec.learn.variants import Variants
 from uavmec.policy.baselines import baseline_names
 from uavmec.policy.bundle import MANIFEST
 from uavmec.policy.custom import is_class_name, source_file
-from uavmec.policy.loading import SHIPPED, YARDSTICKS, bundle_folder
+from uavmec.policy.loading import SHIPPED, YARDSTICKS, bundle_folder, load_policy
 from uavmec.scenario.schema import FleetScenario, Scenario
 
 MAX_TRIALS = 100_000
@@ -92,14 +91,16 @@ def plan_trials(
     """Seed by seed, so that a study that is stopped early has whole pairs."""
     if len(methods) * len(points) * len(effort.seeds) > MAX_TRIALS:
         raise UserError(f"methods x points x seeds is over {MAX_TRIALS:,}; ask for fewer")
+    if (effort.learn or points[0].learn) and not any(map(is_learner, methods)):
+        raise UserError(
+            "there is no learner among the methods to take a learner's setting; add one"
+        )
     inputs = tuple(
         map(_file_hash, sorted({path for one in points for path in _inputs(one.scenario)}))
     )
     trials = []
     for method in methods:
-        policy, contents = (
-            (method, ()) if is_learner(method) else _locate(method, points[0].scenario)
-        )
+        policy, contents = (method, ()) if is_learner(method) else _locate(method, points)
         together = effort.train_once or not is_learner(method)
         for group in [tuple(points)] if together else [(point,) for point in points]:
             for seed in effort.seeds:
@@ -121,11 +122,13 @@ def _job(method: str, seed: int, points: Sequence[Point], effort: Effort, comman
     variants = tuple(dict.fromkeys(point.scenario for point in points)) if points[1:] else ()
     job = Job(first.scenario, settings, seed, effort.budget, effort.device, command, variants)
     if seed == effort.seeds[0]:  # refuse now what a worker would refuse later
-        Variants(job.trained_on())
+        job.trained_on()
     return job
 
 
-def _locate(method: str, scenario: Scenario) -> tuple[str, tuple[str, ...]]:
+def _locate(method: str, points: Sequence[Point]) -> tuple[str, tuple[str, ...]]:
+    """The method as any worker can load it, and the hashes of its files."""
+    scenario = points[0].scenario
     if method in (*baseline_names(scenario.kind), *YARDSTICKS[scenario.kind]):
         return method, ()
     if is_class_name(method):
@@ -135,6 +138,8 @@ def _locate(method: str, scenario: Scenario) -> tuple[str, tuple[str, ...]]:
     folder = bundle_folder(method, scenario)
     if not (method and (folder / MANIFEST).is_file()):
         raise _unknown(method, scenario.kind)
+    for point in points:
+        load_policy(method, point.scenario, central=True)
     return method if method == SHIPPED else str(folder.absolute()), (_file_hash(folder / MANIFEST),)
 
 

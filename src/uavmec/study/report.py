@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from uavmec.files import replace
 from uavmec.study.statistics import Estimate
 
 FORMAT = 1
+_OWN_FILES = re.compile(r"means|gaps|sweep|learning|fig\d+|runs|summary|curves|claims")
 _WILD_PERCENT = 10_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -82,6 +84,10 @@ def as_text(report: Report) -> str:
 def write_report(report: Report, about: dict[str, Any], out: Path) -> None:
     """`about` says how to repeat the study."""
     (out / "figures").mkdir(exist_ok=True)
+    # What an earlier study left here would pass for this one's.
+    for path in [*out.glob("figures/*.p[dn][fg]"), *out.glob("*.csv")]:
+        if _OWN_FILES.fullmatch(path.stem):
+            path.unlink()
     images = {}
     for plot in report.plots:
         for suffix in ("pdf", "png"):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -65,12 +65,11 @@ def gather(
 
 
 def read_result(path: Path) -> dict[str, Any]:
-    try:
+    newer = whole = False
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         result: dict[str, Any] = json.loads(path.read_bytes())
         newer = result["format"] > FORMAT
         whole = result["points"].keys() == result["trial"]["points"].keys()
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        newer = whole = False
     if newer:
         raise UserError(f"{path} is of a newer format than this uavmec reads; upgrade it")
     if not whole:

@@ -48,7 +48,7 @@ def undertrained_note(results: Results, points: Sequence[str]) -> str:
         return ""
     return (
         f"* Undertrained: its validation cost fell by over {STILL_FALLING:.0%} into the last fifth "
-        "of training, hardly fell at all, or was checked too seldom to tell. More steps may move it."
+        "of training, hardly fell at all, or was checked too seldom to tell."
     )
 
 

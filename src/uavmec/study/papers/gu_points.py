@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from uavmec.errors import UserError
 from uavmec.scenario.loading import load_scenario
+from uavmec.scenario.settings import split_pair
 from uavmec.study.plan import Point
 
 CPU, BAND, COUNT, HEIGHT = "gbs.cpu_ghz", "gbs.bandwidth_mhz", "uavs.count", "uavs.height_m"
@@ -32,6 +34,11 @@ def label(changes: dict[str, Any]) -> str:
 
 def point(changes: dict[str, Any], overrides: Sequence[str]) -> Point:
     values = _TABLE_III | changes
+    for pair in overrides:
+        if (key := split_pair(pair, "--set")[0]) in (*_TABLE_III, "cost.energy_weight"):
+            raise UserError(
+                f"--set {pair}: the paper sweeps {key}; use `uavmec sweep` to choose it"
+            )
     values["cost.energy_weight"] = round(1.0 - values[WEIGHT], 6)
     pairs = [f"{key}={'null' if value is None else value}" for key, value in values.items()]
     return Point(label(changes), load_scenario("fleet", [*overrides, *pairs]))
