@@ -19,7 +19,14 @@ from uavmec.policy.bundle import read_manifest
 
 # Replays that wrap round, and episodes that end in the middle of a UAV's move.
 SMALL = {
-    "matd3": ["worlds=4", "batch=8", "replay=900", "critic_head_start=5", "updates_per_step=0.7"],
+    "matd3": [
+        "worlds=4",
+        "batch=8",
+        "replay=900",
+        "critic_head_start=5",
+        "updates_per_step=0.7",
+        "critic_updates=20",
+    ],
     "mfac": ["worlds=4", "batch=8", "replay=300", "updates_per_step=1.5"],
 }
 

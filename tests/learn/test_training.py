@@ -50,7 +50,6 @@ def test_matd3_learns_to_beat_max_weight(tmp_path):
         ("access", "matd3-beta", 700, [], "max-weight", 0.97),
         ("access", "maddpg", 700, [], "max-weight", 0.97),
         ("access", "dsac", 700, [], "max-weight", 0.97),
-        ("access", "matd3-any", 1000, [], "longest-queue", 0.97),
         ("access", "matd3-all", 4000, ["matd3.critic=joint"], "longest-queue", 0.97),
         ("fleet", "maac", 600, [], "fupc", 0.8),
         ("fleet", "mfdqn", 800, [], "fupc", 0.75),

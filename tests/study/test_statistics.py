@@ -66,9 +66,25 @@ def test_measures_of_a_curve():
 
 @pytest.mark.parametrize(
     ("costs", "undertrained"),
-    [([9, 5, 3, 2, 2, 2], False), ([9, 5, 4, 3, 2.1, 2], True), ([9] * 6, True), ([9, 2, 2], True)],
+    [
+        ([9, 5, 3, 2, 2, 2], False),
+        ([9, 5, 4, 3, 2.1, 2], True),
+        ([9] * 6, True),
+        ([9, 2, 2], True),
+        ([2.4] + [2.3] * 5, False),
+        ([2.4] * 6, True),
+    ],
 )
 def test_a_learner_is_undertrained_until_its_cost_has_fallen_and_settled(costs, undertrained):
     curve = [{"episodes": step, "cost": cost} for step, cost in enumerate(costs)]
-    results = Results([{"trial": {"method": "m", "seed": 0}, "points": {"": {}}, "curve": curve}])
+    results = Results(
+        [
+            {
+                "trial": {"method": "m", "seed": 0},
+                "points": {"": {}},
+                "curve": curve,
+                "training": {"baseline_cost": 2.4},
+            }
+        ]
+    )
     assert results.undertrained("m") == undertrained

@@ -21,7 +21,7 @@ def write_checkpoint(path: Path, state: dict[str, Any]) -> None:
 
     def reference(tensor: Tensor) -> dict[str, str]:
         name = str(len(tensors))
-        tensors[name] = tensor.detach().cpu().contiguous()
+        tensors[name] = tensor.detach().to("cpu", copy=True).contiguous()  # none may share memory
         return {_TENSOR: name}
 
     tree = json.dumps(state, default=reference)

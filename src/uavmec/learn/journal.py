@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,13 @@ class Journal:
         self._board: Any = None
         self.curve: list[dict[str, float]] = []
 
-    def open(self, first_step: int, configuration: Mapping[str, Any] | None) -> None:
-        """TensorBoard hides what an earlier run in this folder logged from `first_step` on."""
-        self._board = SummaryWriter(str(self._folder), purge_step=first_step, flush_secs=10)
-        if configuration:
-            as_code = textwrap.indent(json.dumps(configuration, indent=1), "    ")
-            self._board.add_text("configuration", as_code, 0)
+    def open(self, configuration: Mapping[str, Any], curve: Iterable[dict[str, float]]) -> None:
+        """The log starts anew, with the curve so far: a kill may have cut the last one short."""
+        self._board = SummaryWriter(str(self._folder), purge_step=0, flush_secs=10)
+        as_code = textwrap.indent(json.dumps(configuration, indent=1), "    ")
+        self._board.add_text("configuration", as_code, 0)
+        for row in curve:
+            self._keep(row)
 
     def add(
         self,
@@ -30,10 +31,7 @@ class Journal:
         best_cost: float,
         when: str | None,
     ) -> None:
-        self.curve.append({**place, **figures, **statistics})
-        tagged = {f"validation {name}": value for name, value in figures.items()}
-        for name, value in {**tagged, **statistics}.items():
-            self._board.add_scalar(name.replace(" ", "/"), value, place["step"])
+        self._keep({**place, **figures, **statistics})
         if when:
             details = ", ".join(
                 f"{name} {value:.{6 if 'updates' in name else 3}g}"
@@ -44,3 +42,10 @@ class Journal:
     def close(self) -> None:
         if self._board:
             self._board.close()
+
+    def _keep(self, row: dict[str, float]) -> None:
+        self.curve.append(row)
+        for name, value in row.items():
+            if name != "step":  # a learner's statistics are named after its role
+                tag = name.replace(" ", "/") if " " in name else f"validation/{name}"
+                self._board.add_scalar(tag, value, row["step"])

@@ -30,7 +30,8 @@ class Learner(ABC):
     choices: tuple[int, ...] | None = None
     joint_agents: int | None = None  # how many rows the actor needs together, if it is central
     converged = False
-    variant = 0  # the one that is being explored
+    twin_episodes = False  # whether the second half of a world's episodes repeats the first
+    lane = variant = 0  # the world that is being explored, and its scenario
 
     def __init__(
         self,

@@ -13,11 +13,8 @@ from uavmec.learn.learner import Learner
 from uavmec.learn.networks import Trained, perceptron
 from uavmec.learn.replay import Batch
 from uavmec.learn.rewards import overload_weights, penalty_weight, terminal_rewards
-from uavmec.learn.scaling import TerminalScaling, WeightScaling
-from uavmec.learn.score_networks import (
-    CentralActor,
-    DeployedScores,
-)
+from uavmec.learn.scaling import TerminalScaling
+from uavmec.learn.score_networks import CentralActor, DeployedScores
 from uavmec.learn.settings import Matd3Settings
 from uavmec.learn.variants import Variants
 from uavmec.physics import layout
@@ -52,6 +49,7 @@ class Matd3(Learner):
     role = "terminal"
     outputs = layout.TERMINAL_ACTION
     settings: Matd3Settings
+    scaling_type = TerminalScaling
     actor_outputs = 2
     distributional = False
 
@@ -62,22 +60,25 @@ class Matd3(Learner):
         settings: Matd3Settings,
         device: torch.device,
     ) -> None:
-        scaling = (WeightScaling if settings.inputs == "all" else TerminalScaling)(scenario)
+        scaling = self.scaling_type(scenario)
         super().__init__(variants, settings, device, layout.TERMINAL_FIELDS, scaling.inputs)
         count = scenario.terminals.count
         self._scaling = scaling.to(device)
         self._conditions = self.tensor([variants.conditions(one) for one in variants.scenarios])
-        sizes = [self._scaling.size, *settings.actor_layers, self.actor_outputs]
-        actor: nn.Module
-        if settings.actor == "central":
-            actor, self.joint_agents = CentralActor(count, sizes, settings.layer_norm), count
-        else:
-            actor = perceptron(sizes, settings.layer_norm)
+        actor = self.make_actor(
+            count, [self._scaling.size, *settings.actor_layers, self.actor_outputs]
+        )
         features = self._scaling.size + _CRITIC_FEATURES + self._conditions.shape[1]
         critic = CRITICS[settings.critic](count, features, settings, self.distributional)
         self.actor = Trained(actor, settings.actor_rate, device)
         self.critic = Trained(critic, settings.critic_rate, device)
         self._taken: Batch = {}
+
+    def make_actor(self, terminals: int, sizes: list[int]) -> nn.Module:
+        if self.settings.actor == "shared":
+            return perceptron(sizes, self.settings.layer_norm)
+        self.joint_agents = terminals
+        return CentralActor(terminals, sizes, self.settings.layer_norm)
 
     def transition_shape(self, scenario: EdgeScenario) -> Contest:
         return Contest.of(scenario)
@@ -172,11 +173,11 @@ class Matd3(Learner):
         return outputs
 
     def imitate(self, fields: Floats, actions: Floats) -> None:
-        scores = torch.tanh(self.actor.online(self._features(fields))[:, :2])
+        scores = torch.tanh(self.actor.online(self.features(fields))[:, :2])
         self.actor.descend((scores - self.tensor(2.0 * actions - 1.0)).square().mean(), 1.0)
         self.actor.blend_target(1.0)
 
-    def _features(self, fields: Floats) -> Tensor:
+    def features(self, fields: Floats) -> Tensor:
         features: Tensor = self._scaling(self.tensor(self.inputs_of(fields)))
         return features
 
@@ -187,5 +188,5 @@ class Matd3(Learner):
         central = torch.stack([torch.log1p(4.0 * held) - 0.5, held / 2.0, backlog / 4.0], dim=-1)
         serving = torch.tensor(world.state.terminals["serving"], device=self.device)
         conditions = self._conditions[self.variant].expand(*serving.shape, -1)
-        own = self._features(world.terminal_fields)
+        own = self.features(world.terminal_fields)
         return torch.cat([own, central, conditions], dim=-1), serving

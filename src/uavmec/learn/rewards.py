@@ -28,10 +28,9 @@ def terminal_rewards(scenario: EdgeScenario, settings: Matd3Settings, terms: Rec
     """Each terminal's share of H63 without the penalty, scaled so that their mean is the team's."""
     count = scenario.terminals.count
     cost: Floats = count * edge_cost(scenario, terms["backlog_mb"], terms["energy_j"])
-    if settings.overload_cost_per_mb:
-        # A queue this long outlasts the critic's horizon, within which starving it looks cheap.
-        limit_mb = settings.overload_ratio * scenario.lyapunov.queue_threshold_mb
-        cost += settings.overload_cost_per_mb * np.maximum(terms["backlog_mb"] - limit_mb, 0.0)
+    # Discounting makes later energy look cheaper. Interest on the queued work takes that back.
+    interest_j = (1.0 - settings.discount) * settings.deferred_j_per_mb * terms["backlog_mb"]
+    cost += count * edge_cost(scenario, 0.0, interest_j)
     if settings.reward == "cost":
         return -cost
     throughput_mb = terms["throughput_mb"]

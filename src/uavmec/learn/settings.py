@@ -7,6 +7,7 @@ from pydantic import Field, StrictBool, model_validator
 from uavmec.scenario.schema import NotNegative, Number, Positive, Section
 
 Size = Annotated[int, Field(strict=True, ge=1, le=10**8)]
+Count = Annotated[int, Field(strict=True, ge=0)]
 Width = Annotated[int, Field(strict=True, ge=1, le=4096)]
 Layers = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
 Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
@@ -34,7 +35,7 @@ class LearnerSettings(Section):
 class Matd3Settings(LearnerSettings):
     """For every learner of the terminals."""
 
-    learner: Literal["matd3", "dsac"] = "matd3"
+    learner: Literal["matd3", "dsac", "any"] = "matd3"
     worlds: Width = 64
     actor_layers: Layers = (64, 64)
     critic_layers: Layers = (64, 64)
@@ -45,7 +46,6 @@ class Matd3Settings(LearnerSettings):
     replay: Size = 2_000_000
     updates_per_step: Updates = 1.0
 
-    inputs: Literal["huo", "all"] = "huo"
     vary_sizes: StrictBool = False
     actor: Literal["shared", "central"] = "shared"
     critic: Literal["ranked", "joint"] = "ranked"
@@ -56,8 +56,11 @@ class Matd3Settings(LearnerSettings):
     target_noise: NotNegative = 0.05
     target_noise_clip: NotNegative = 0.1
     policy_delay: Size = 2
-    critic_head_start: Annotated[int, Field(strict=True, ge=0)] = 200
+    critic_head_start: Count = 200
     target_entropy: Number = -2.0
+    critic_updates: Count = 800
+    probe_noise: Positive = 0.05
+    probe_rate: Positive = 6e-3
 
     layer_norm: StrictBool = True
     orthogonalisation: Literal["parallel", "as-written", "off"] = "as-written"
@@ -68,7 +71,7 @@ class Matd3Settings(LearnerSettings):
     penalty_decay_fraction: Positive = 0.2
 
     reward: Literal["huo", "cost"] = "huo"
-    overload_cost_per_mb: NotNegative = 0.0
+    deferred_j_per_mb: NotNegative = 0.0
     throughput_gain: NotNegative = 0.05
     throughput_scale_mb: Positive = 10.0
     queue_gain: NotNegative = 0.001
@@ -77,9 +80,11 @@ class Matd3Settings(LearnerSettings):
     compressed_cost_scale: Positive = 1.0
 
     @model_validator(mode="after")
-    def _residuals_can_be_compared(self) -> Self:
+    def _parts_fit(self) -> Self:
         if self.orthogonalisation != "off" and (self.learner == "dsac" or not self.twin_critics):
             raise ValueError("matd3.orthogonalisation needs MATD3's twin critics; set it to off")
+        if self.learner == "any" and self.actor == "central":
+            raise ValueError("matd3-any has one actor for all terminals; leave matd3.actor out")
         return self
 
 

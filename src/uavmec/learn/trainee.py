@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from uavmec.arrays import Floats
+from uavmec.learn.any_size import AnySize
 from uavmec.learn.dsac import Dsac
 from uavmec.learn.learner import Learner
 from uavmec.learn.maac import Maac
@@ -27,6 +28,7 @@ from uavmec.worlds.swarm import SwarmWorld
 LEARNERS: dict[str, Callable[..., Learner]] = {
     "matd3": Matd3,
     "dsac": Dsac,
+    "any": AnySize,
     "mfac": Mfac,
     "maac": Maac,
     "mfdqn": Mfdqn,
@@ -63,7 +65,8 @@ class Trainee:
         # A UAV's move in `swarm` spans slots, and a learner follows one such world at a time.
         lanes = 1 if scenario.kind == "swarm" else min(len(variants.scenarios), own.worlds, _LANES)
         self._worlds = cache(lambda lane, variant: make_world(variants.scenarios[variant]))
-        self._each = own.worlds // lanes
+        self._copies = 2 if self.learner.twin_episodes else 1
+        self._each = max(own.worlds // lanes // self._copies, 1) * self._copies
         self._lanes = [self._begin_round(lane, lane) for lane in range(lanes)]
         self.episodes = 0.0  # explored so far, with those under way by their part
 
@@ -81,7 +84,8 @@ class Trainee:
             if lane.world.slot >= lane.world.scenario.episode_slots:
                 following = 1 + max(one.round for one in self._lanes)
                 lane = self._lanes[index] = self._begin_round(index, following)
-            world, policy, learner.variant = lane.world, policy_for(lane.variant), lane.variant
+            world, policy = lane.world, policy_for(lane.variant)
+            learner.lane, learner.variant = index, lane.variant
             own = learner.explore(world, progress)
             if learner.role == "terminal":
                 fields = world.uav_fields
@@ -127,7 +131,7 @@ class Trainee:
         cycle, place = divmod(number, count)
         variant = int(np.random.default_rng([self._seed, cycle]).permutation(count)[place])
         world, first = self._worlds(lane, variant), _FIRST_EPISODE + number * self._each
-        world.reset(self._seed, range(first, first + self._each))
+        world.reset(self._seed, [*range(first, first + self._each // self._copies)] * self._copies)
         if isinstance(world, SwarmWorld):
             # An episode ends before a battery does, but a live run goes on.
             battery_j = world.flight.sorties["battery_j"]

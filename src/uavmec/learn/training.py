@@ -146,7 +146,7 @@ class Training:
 
     def _begin(self) -> None:
         record = self.record
-        self._journal.open(0, self._job.identity() | record)
+        self._journal.open(self._job.identity() | record, [])
         self._validate(None)
         record["untrained_cost"] = record["cost"]
         self._show(
@@ -250,6 +250,5 @@ class Training:
         torch.set_rng_state(state["random"])
         self.record |= state["record"] | {"device": self.record["device"]}
         self._best, (self._validated, self._validating_s) = state["best"], state["validations"]
-        self._journal.curve = state["curve"]
-        self._journal.open(self.record["steps"] + 1, None)
+        self._journal.open(self._job.identity() | self.record, state["curve"])
         self._show(f"resuming on {self.record['device']} after step {self.record['steps']:,}")

@@ -9,8 +9,8 @@ from uavmec.errors import UserError
 from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
 from uavmec.scenario.settings import flatten
 
-# Terminals, and the part of the BS's admissions that they get.
-_FIELDS = ((10, 1.0), (20, 0.5), (20, 0.0))
+# Terminals, their part of the BS's admissions, and the factor on power's weight.
+_FIELDS = ((10, 1.0, 1), (20, 0.5, 2), (20, 0.0, 2))
 _LOADS = (0.7, 0.85, 1.0, 1.15, 1.3)  # of the scenario's own
 _ACTION_KEYS = ("kind", "flight.headings", "flight.distances")
 
@@ -50,7 +50,7 @@ def varied_sizes(scenario: Scenario) -> list[Scenario]:
     """Small fields as dense as the scenario's, under lighter and heavier loads.
 
     Those with few admissions at the BS stand for a part of a large field, which has one BS too.
-    The cost sums power but averages queues, so power's weight is scaled to keep each one's balance.
+    The cost sums power but averages queues, so power weighs more in them.
     """
     assert not isinstance(scenario, FleetScenario)
     terminals, uavs, bs = scenario.terminals, scenario.uavs, scenario.bs
@@ -61,9 +61,9 @@ def varied_sizes(scenario: Scenario) -> list[Scenario]:
             "and no uavs.positions_m; add --learn matd3.vary_sizes=false"
         )
     variants: list[Scenario] = []
-    for (count, part), load in itertools.product(_FIELDS, _LOADS):
+    for (count, part, times), load in itertools.product(_FIELDS, _LOADS):
         share, admissions = count / terminals.count, math.ceil(part * bs.admissions)
-        weights = {"per_power_w": scenario.cost.per_power_w / share}
+        weights = {"per_power_w": times * scenario.cost.per_power_w}
         place_m = tuple(math.sqrt(share) * along_m for along_m in bs.position_m)
         demand = {"count": count, "arrival_mb": load * terminals.arrival_mb}
         changes = {

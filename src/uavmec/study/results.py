@@ -65,10 +65,10 @@ class Results:
         if trained.shape[1] < 5:
             return True
         *_, before, last = (part.mean() for part in np.array_split(trained, 5, axis=1))
-        return bool(
-            before > (1.0 + STILL_FALLING) * last
-            or last > (1.0 - _HARDLY_FELL) * costs[:, 0].mean()
-        )
+        # A learner may start at its rule's cost, and then has less far to fall.
+        rule = np.mean([one["training"]["baseline_cost"] for one in self.trials(method, point)])
+        fallen = last < max((1.0 - _HARDLY_FELL) * costs[:, 0].mean(), rule)
+        return bool(before > (1.0 + STILL_FALLING) * last or not fallen)
 
     def undertrained_at(self, points: Sequence[str]) -> list[str]:
         return [one for one in self.methods if any(self.undertrained(one, at) for at in points)]
