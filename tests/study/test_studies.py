@@ -3,8 +3,10 @@ import json
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -101,7 +103,7 @@ def test_a_study_goes_on_after_ctrl_c_and_a_kill_and_equals_one_on_ray(tmp_path,
         "--no-yardsticks",
         *TINY,
         *LEARNING,
-        "--steps=700",
+        "--steps=500",
     ]
     words += ["--learn=checkpoint_s=0.3"]
     here, last_saved = tmp_path / "here", 0
@@ -116,10 +118,27 @@ def test_a_study_goes_on_after_ctrl_c_and_a_kill_and_equals_one_on_ray(tmp_path,
             time.sleep(0.05)
         last_saved = saved_at(here)
     resumed, _ = study(capsys, *words, f"--out={here}")
-    on_ray, _ = study(capsys, *words, f"--out={tmp_path / 'ray'}", "--ray=local")
+    command, hosts = [*UAVMEC, *words, f"--out={tmp_path / 'ray'}", "--ray=local", "--json"], set()
+    with psutil.Popen(command, stdout=subprocess.PIPE) as running:
+        while running.poll() is None:
+            with suppress(psutil.Error):
+                ours = {running.pid, *(one.pid for one in running.children(recursive=True))}
+                listening = [one for one in psutil.net_connections() if one.status == "LISTEN"]
+                hosts |= {one.laddr.ip for one in listening if one.pid in ours}
+            time.sleep(0.5)
+        on_ray = json.load(running.stdout)
+    assert {host.removeprefix("::ffff:") for host in hosts} == {"127.0.0.1"}
     assert resumed["results"] == on_ray["results"] and not saved_at(here)
     assert rows(here / "curves.csv") == rows(tmp_path / "ray" / "curves.csv")
     assert len(list(tmp_path.glob("ray/trials/*/terminal-*.onnx"))) == 2
+
+
+def test_a_ray_address_where_nothing_listens_is_named(tmp_path, capsys):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        ray = f"--ray=127.0.0.1:{unused.getsockname()[1]}"
+        assert main(["compare", "access", "--methods=random", ray, f"--out={tmp_path}"]) == 2
+    assert "no cluster answers there" in capsys.readouterr().err
 
 
 def saved_at(out):

@@ -9,8 +9,9 @@ from uavmec.errors import UserError
 from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
 from uavmec.scenario.settings import flatten
 
-# Terminals, their part of the BS's admissions, and the factor on power's weight.
-_FIELDS = ((10, 1.0, 1), (20, 0.5, 2), (20, 0.0, 2))
+# Terminals; their part of the BS's admissions; its distance from its place, in sides of the field;
+# and the factor on power's weight.
+_FIELDS = ((10, 1.0, 0.0, 1), (20, 0.5, 0.0, 2), (20, 0.0, 1.0, 2))
 _LOADS = (0.7, 0.85, 1.0, 1.15, 1.3)  # of the scenario's own
 _ACTION_KEYS = ("kind", "flight.headings", "flight.distances")
 
@@ -61,10 +62,11 @@ def varied_sizes(scenario: Scenario) -> list[Scenario]:
             "and no uavs.positions_m; add --learn matd3.vary_sizes=false"
         )
     variants: list[Scenario] = []
-    for (count, part, times), load in itertools.product(_FIELDS, _LOADS):
+    for (count, part, away, times), load in itertools.product(_FIELDS, _LOADS):
         share, admissions = count / terminals.count, math.ceil(part * bs.admissions)
         weights = {"per_power_w": times * scenario.cost.per_power_w}
-        place_m = tuple(math.sqrt(share) * along_m for along_m in bs.position_m)
+        east_m, north_m = bs.position_m
+        place_m = math.sqrt(share) * east_m, math.sqrt(share) * (north_m - away * scenario.area_m)
         demand = {"count": count, "arrival_mb": load * terminals.arrival_mb}
         changes = {
             "area_m": math.sqrt(share) * scenario.area_m,

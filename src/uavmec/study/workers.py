@@ -5,6 +5,7 @@ Each runner yields the trials as they finish, with their results.
 
 import multiprocessing
 import os
+import socket
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -13,6 +14,7 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.synchronize import Event
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from joblib import cpu_count  # it heeds a container's quota
 
@@ -25,6 +27,7 @@ from uavmec.study.trial import Stopped, run_trial
 
 Finished = Iterator[tuple[Path, dict[str, Any]]]
 _POLL_S = 0.2
+_CONNECT_S = 10.0
 _stop: Event
 
 
@@ -91,14 +94,20 @@ def run_on_ray(
     trials: Mapping[Path, Trial], address: str, should_stop: Callable[[], bool]
 ) -> Finished:
     """Results, bundles and logs come back by value, so the cluster needs no shared folder."""
+    if address == "local":
+        # Keeps Ray on loopback, on Linux too. Whoever reaches its ports can run code.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     try:
         import ray
     except ModuleNotFoundError:
         raise RunError("--ray needs Ray; run `pip install '.[ray]'` in the checkout") from None
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
+        head = urlsplit(address if "://" in address else f"//{address}")
+        if head.port:  # Ray itself would keep trying for many minutes
+            socket.create_connection((head.hostname, head.port), _CONNECT_S).close()
         ray.init(address, log_to_driver=False, logging_level="ERROR")
-    except (ConnectionError, ValueError) as error:
+    except (OSError, ValueError) as error:
         raise UserError(f"--ray {address}: no cluster answers there ({error})") from None
     try:
         remote = ray.remote(_run_elsewhere)

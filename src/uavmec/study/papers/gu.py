@@ -41,7 +41,7 @@ _PAPER_SIZES = tuple(f"mfac.{key}={json.dumps(value)}" for key, value in GU_SIZE
 _PAPER_EPISODES = 1_000
 EFFORTS = {
     "quick": Effort(range(3), Budget(steps=1_500), 4, (*_LEARN, "validations=8"), train_once=True),
-    "default": Effort(range(5), Budget(steps=20_000), 24, _LEARN, train_once=True),
+    "default": Effort(range(5), Budget(steps=12_000), 48, _LEARN, train_once=True),
     "full": Effort(
         range(5), Budget(steps=50 * _PAPER_EPISODES), 200, ("validations=100", *_PAPER_SIZES)
     ),
