@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import inspect
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -51,6 +52,10 @@ def load_class_policy(name: str, scenario: Scenario) -> Policy:
     loaded = _run_file(path) if module.endswith(".py") else importlib.import_module(module)
     if not callable(getattr(loaded, title, None)):
         raise UserError(f"{name}: {path} has no class {title}")
+    try:
+        inspect.signature(getattr(loaded, title)).bind(scenario)
+    except TypeError:
+        raise UserError(f"{name} needs the method __init__(self, scenario)") from None
     own, rules = getattr(loaded, title)(scenario), baseline(REFERENCE[scenario.kind], scenario)
     actors = {}
     if rules.terminal and hasattr(own, "score"):
