@@ -3,7 +3,7 @@ VENV := .venv
 PIP = $(VENV)/bin/python -m pip
 INSTALL = $(PIP) install --quiet --constraint constraints.txt
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard build_support/*.*) \
-	$(wildcard launch/*.py ros2_ws/src/uavmec_msgs/*.* ros2_ws/src/uavmec_msgs/msg/*)
+	$(wildcard launch/*.py ros2_ws/src/uavmec_msgs/*.* ros2_ws/src/uavmec_msgs/*/*)
 # Read from the file, since `pip install .[train]` would build the messages a second time.
 TRAIN_EXTRA = $(shell $(PYTHON) -c 'import shlex, tomllib; \
 	print(shlex.join(tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["train"]))')

@@ -19,7 +19,8 @@ ARGUMENTS = (
     ("seed", "0", "keys every random draw", None),
     ("speed", "1", "simulated seconds per second, or max for lock step", None),
     ("json", "false", "print the summary as JSON", ["true", "false", "True", "False"]),
-    ("train", "false", "policies stay fixed during a run", ["false", "False"]),
+    ("home", "", "keeps the keys and policy versions; a new folder each run if empty", None),
+    ("train", "false", "nothing is trained during a run", ["false", "False"]),
     ("backend", "kinematic", "UAVs move by the model", ["kinematic"]),
     ("record", "", "must be empty: use `ros2 bag record` beside the swarm", None),
 )
@@ -31,7 +32,9 @@ def start_swarm(context: LaunchContext) -> list[object]:
     if given["record"]:
         raise UserError("record is not supported; run `ros2 bag record --all` beside the swarm")
     words = [
-        f"--{name}={given[name]}" for name in ("policy", "slots", "seed", "speed") if given[name]
+        f"--{name}={given[name]}"
+        for name in ("policy", "slots", "seed", "speed", "home")
+        if given[name]
     ]
     words += [f"--set={pair}" for pair in shlex.split(given["set"])]
     words += ["--json"] if given["json"].lower() == "true" else []

@@ -1,5 +1,6 @@
 """The servers that terminals bid for: the base station and a hovering UAV."""
 
+import math
 from collections.abc import Iterator
 from typing import ClassVar
 
@@ -22,25 +23,31 @@ from uavmec.arrays import Floats, Ints
 from uavmec.physics import admission
 from uavmec.physics.observations import longest_queue
 from uavmec.physics.queues import pro_rata_mb, total
+from uavmec.rollout.follower import Follower
 from uavmec.scenario import derived
 from uavmec.scenario.schema import EdgeScenario
 
 
 class AccessPoint(Worker):
-    def __init__(self, name: str, run: Run, boot_id: int, scenario: EdgeScenario) -> None:
+    def __init__(
+        self, name: str, run: Run, boot_id: int, follower: Follower, scenario: EdgeScenario
+    ) -> None:
         count = scenario.terminals.count
-        super().__init__(name, run, boot_id, owners=count)
+        super().__init__(name, run, boot_id, follower, owners=count)
         self.access = derived.access(scenario)
         self.bids = np.zeros(count, admission.BID)  # a silent terminal's Z keeps its last value
         self.heard = np.zeros(count, np.bool_)
+        self._weights = [0.0] * count
+        self._least_weight = math.inf  # among those admitted
 
     def hear_bids(self) -> None:
         self.heard[:] = False
         for sender, bid in self.take_current(Bid).items():
-            self.heard[number_of(sender)] = True
+            self.heard[number_of(sender)], self._weights[number_of(sender)] = True, bid.weight
             self.bids[number_of(sender)] = tuple(getattr(bid, key) for key in admission.BID_FIELDS)
 
     def grants(self, admitted: Ints, answer: Floats) -> Iterator[Message]:
+        self._least_weight = min((self._weights[one] for one in admitted), default=math.inf)
         for terminal, row in zip(admitted.tolist(), answer.tolist(), strict=True):
             yield self.to(self.run.roster.terminals[terminal], Grant(*row))
 
@@ -56,7 +63,9 @@ class AccessPoint(Worker):
     def holdings(self, admitting: bool) -> Holdings:
         owners = np.flatnonzero(self.queues.held_mb)
         held_mb = self.queues.held_mb[owners].tolist()
-        return self.to(ALL_TERMINALS, Holdings(admitting, owners.tolist(), held_mb))
+        return self.to(
+            ALL_TERMINALS, Holdings(admitting, owners.tolist(), held_mb, self._least_weight)
+        )
 
 
 class BaseStation(AccessPoint):
@@ -89,8 +98,10 @@ class BaseStation(AccessPoint):
 class HoveringUav(AccessPoint):
     reads: ClassVar[tuple[type[Message], ...]] = (Bid, Pressure, Work)
 
-    def __init__(self, name: str, run: Run, boot_id: int, scenario: EdgeScenario) -> None:
-        super().__init__(name, run, boot_id, scenario)
+    def __init__(
+        self, name: str, run: Run, boot_id: int, follower: Follower, scenario: EdgeScenario
+    ) -> None:
+        super().__init__(name, run, boot_id, follower, scenario)
         self.position_m = derived.radios_m(scenario)[1 + number_of(name)]
         self._served_mb = np.zeros(len(self.bids))
 

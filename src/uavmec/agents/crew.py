@@ -4,30 +4,41 @@ from uavmec.agents.access_point import BaseStation, HoveringUav
 from uavmec.agents.agent import Agent
 from uavmec.agents.fleet_uav import FleetUav
 from uavmec.agents.roster import BS, Run
-from uavmec.agents.schedule import PHASES
+from uavmec.agents.schedule import PHASES, start_s
 from uavmec.agents.station import FleetStation, SwarmStation
 from uavmec.agents.swarm_uav import SwarmUav
 from uavmec.agents.terminal import Terminal
 from uavmec.agents.worker import Worker
 from uavmec.policy.actors import Policy
+from uavmec.policy.bundle import Role
+from uavmec.rollout.follower import Follower
+from uavmec.rollout.host import Host
+from uavmec.rollout.keeper import Keeper
 from uavmec.scenario.schema import FleetScenario, SwarmScenario
 
 
-def make_worker(name: str, run: Run, boot_id: int, policy: Policy) -> Worker:
-    scenario, kind = run.scenario, run.roster.kinds[name]
+def make_worker(name: str, run: Run, boot_id: int, policy: Policy, host: Host) -> Worker:
+    """`policy` is what the node runs until the ground, or its own folder, says otherwise."""
+    scenario, kind, own = run.scenario, run.roster.kinds[name], (name, run, boot_id)
+
+    def keeper(role: Role) -> Keeper:
+        return Keeper(
+            name, role, scenario, getattr(policy, role), host, start_s(1, scenario.slot_s)
+        )
+
     if isinstance(scenario, FleetScenario):
         if kind == "uav":
-            return FleetUav(name, run, boot_id, scenario, policy)
-        return FleetStation(name, run, boot_id, scenario)
+            return FleetUav(*own, keeper("uav"), scenario)
+        return FleetStation(*own, Follower(host), scenario)
     if kind == "terminal":
-        return Terminal(name, run, boot_id, scenario, policy)
+        return Terminal(*own, keeper("terminal"), scenario)
     if kind == BS:
-        return BaseStation(name, run, boot_id, scenario)
+        return BaseStation(*own, Follower(host), scenario)
     if not isinstance(scenario, SwarmScenario):
-        return HoveringUav(name, run, boot_id, scenario)
+        return HoveringUav(*own, Follower(host), scenario)
     if kind == "uav":
-        return SwarmUav(name, run, boot_id, scenario, policy)
-    return SwarmStation(name, run, boot_id, scenario)
+        return SwarmUav(*own, keeper("uav"), scenario)
+    return SwarmStation(*own, Follower(host), scenario)
 
 
 def rehearse(spare: Agent) -> None:

@@ -20,7 +20,7 @@ from uavmec.agents.schedule import Phase
 from uavmec.agents.worker import Worker
 from uavmec.physics import tasks
 from uavmec.physics.backhaul import NO_STATION, station_for
-from uavmec.policy.actors import Policy
+from uavmec.rollout.keeper import Keeper
 from uavmec.scenario import derived
 from uavmec.scenario.schema import FleetScenario
 
@@ -29,10 +29,10 @@ class FleetUav(Worker):
     reads = (Gains, Arrivals, Beacon, Intent, Share, Ack)
 
     def __init__(
-        self, name: str, run: Run, boot_id: int, scenario: FleetScenario, policy: Policy
+        self, name: str, run: Run, boot_id: int, keeper: Keeper, scenario: FleetScenario
     ) -> None:
-        super().__init__(name, run, boot_id, owners=1)
-        self.pilot = Pilot(self, scenario, policy)
+        super().__init__(name, run, boot_id, keeper, owners=1)
+        self.pilot = Pilot(self, scenario, keeper)
         self._fleet = derived.fleet(scenario)
         self._battery_j = scenario.uavs.battery_j
         self._waiting: deque[tuple[float, float]] = deque()  # Mb and gigacycles

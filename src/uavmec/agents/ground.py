@@ -1,23 +1,43 @@
-"""The ground controller: it gathers telemetry. No slot waits for it."""
+"""The ground controller: it gathers telemetry, and runs rollouts. No slot waits for it."""
 
+import hmac
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from uavmec.agents.agent import Agent
+from uavmec.agents.authentication import as_report, telemetry_tag
 from uavmec.agents.checks import is_sound
-from uavmec.agents.messages import Message, Segment, Telemetry
+from uavmec.agents.messages import Command, Message, Parcel, Segment, Telemetry
 from uavmec.agents.roster import GROUND, Run
 from uavmec.agents.schedule import Phase
+from uavmec.policy.bundle import Role
+from uavmec.policy.loading import roles_of
+from uavmec.rollout.controller import Controller
+from uavmec.rollout.host import Host
+from uavmec.rollout.package import first_versions
+from uavmec.rollout.signing import Signed
+from uavmec.rollout.stages import Stages
 from uavmec.worlds.figures import Terms, summarise
 
 _REORDER_SLOTS = 64  # telemetry that is older than this is no longer waited for
 _SILENT_SLOTS = 10  # a node that has been silent for longer has lost what it held
 
 
+def make_rollouts(run: Run, policy: str, host: Host, seed: int) -> Controller:
+    """`policy` is the first stable one, unless the host's registry has its own."""
+    roster = run.roster
+    crews: dict[Role, tuple[str, ...]] = {"terminal": roster.terminals, "uav": roster.uavs}
+    crews = {role: crews[role] for role in roles_of(run.scenario)}
+    stages = Stages(run.scenario, crews, len(roster.workers), host, seed)
+    return Controller(stages, first_versions(policy, run.scenario), host.shelf)
+
+
 class GroundController(Agent):
-    def __init__(self, run: Run, boot_id: int) -> None:
+    def __init__(self, run: Run, boot_id: int, rollouts: Controller | None = None) -> None:
         super().__init__(GROUND, run, boot_id)
+        self.rollouts = rollouts
+        self._mail: list[Message] = []
         self.settled_slots = 0  # up to the last slot that every node reported
         self._settled: dict[str, Telemetry] = {}
         self._unsettled: dict[int, dict[str, Telemetry]] = defaultdict(dict)
@@ -30,13 +50,21 @@ class GroundController(Agent):
         return 0 < self.run.slots <= self.settled_slots
 
     def act(self, phase: Phase) -> Iterator[Message]:
-        return iter(())
+        return iter(self.mail())
+
+    def mail(self) -> list[Message]:
+        """What the reports since the last call have called for."""
+        mail, self._mail = self._mail, []
+        return mail
 
     def receive(self, message: Message) -> None:
         if not (isinstance(message, Telemetry) and is_sound(message, self.name, self.run.roster)):
             self.refused_messages += 1
             return
         sender, _, boot_id, slot, *_ = message.stamp
+        if self.rollouts and not self._heed(message, self.rollouts):
+            self.refused_messages += 1
+            return
         if slot < self.settled_slots or sender in self._unsettled[slot]:
             return
         self._tasks.note(message.finished, message.dropped, slot)
@@ -52,6 +80,19 @@ class GroundController(Agent):
         oldest = max(self.settled_slots, slot - _REORDER_SLOTS)
         for stale in [old for old in self._unsettled if old < oldest]:
             del self._unsettled[stale]
+
+    def _heed(self, telemetry: Telemetry, rollouts: Controller) -> bool:
+        """False if it is not from the node that it names."""
+        node = telemetry.stamp.sender
+        expected = telemetry_tag(rollouts.keys.report_key(node), telemetry)
+        if not hmac.compare_digest(expected, telemetry.stamp.auth):
+            return False
+        for item in rollouts.hear(as_report(telemetry)):
+            self.slot = telemetry.stamp.slot
+            self._mail.append(
+                self.to(node, Command(*item) if isinstance(item, Signed) else Parcel(*item))
+            )
+        return True
 
     def summary(self, ended: bool) -> dict[str, Any]:
         """Before the end, the figures are those of the last slot that every node reported."""
@@ -75,6 +116,14 @@ class GroundController(Agent):
             "slots": slots,
             **summarise(self.run.scenario, totals, slots, held_mb, self._tasks.by_delay),
             "policy_versions": {kind: sorted(names) for kind, names in versions.items()},
+            "watchdog": {
+                one.stamp.sender: [
+                    f"{fault.version}: {fault.reason}" for fault in one.standing.faults
+                ]
+                for one in reports
+                if one.standing.faults
+            },
+            "rollouts": self.rollouts.stages.verdicts() if self.rollouts else [],
             "late_messages": sum(report.late_messages for report in reports),
             "refused_messages": self.refused_messages
             + sum(one.refused_messages for one in reports),

@@ -8,30 +8,59 @@ from typing import Any
 from uavmec.agents.agent import Agent
 from uavmec.agents.crew import make_worker
 from uavmec.agents.emulator import ChannelEmulator
-from uavmec.agents.ground import GroundController
+from uavmec.agents.ground import GroundController, make_rollouts
 from uavmec.agents.messages import Message
 from uavmec.agents.roster import GROUND, Run
 from uavmec.agents.schedule import PHASES
 from uavmec.policy.actors import Policy
+from uavmec.policy.loading import load_policy
+from uavmec.rollout.host import Host
+from uavmec.rollout.keys import OPERATOR, own_shelf, provide_keys
+from uavmec.rollout.orders import Operator
+from uavmec.rollout.shelf import MemoryShelf, Shelf
+from uavmec.rollout.signing import Signed
 
 # For a recipient and a message on the air: the phases of delay of each copy that arrives.
 Air = Callable[[str, Message], Iterable[int]]
 
 
 class LocalSwarm:
-    def __init__(self, run: Run, policy: Policy, air: Air = lambda name, message: (0,)) -> None:
-        self.run, self.policy, self.air = run, policy, air
+    def __init__(
+        self,
+        run: Run,
+        policy: Policy | str,
+        air: Air = lambda name, message: (0,),
+        home: Shelf | None = None,
+    ) -> None:
+        """With a POLICY's name the ground can roll versions out. It keeps them in `home`."""
+        self.run, self.air, self.home = run, air, home or MemoryShelf()
+        self._name = policy if isinstance(policy, str) else None
+        self.policy = load_policy(policy, run.scenario) if isinstance(policy, str) else policy
         self.tick = 0
         self._boot_ids = random.Random(run.seed)
         self.emulator = ChannelEmulator(run, self._boot_ids.getrandbits(63))
-        self.ground = GroundController(run, self._boot_ids.getrandbits(63))
-        self.agents: dict[str, Agent] = {GROUND: self.ground}  # remove one to kill it
+        self.agents: dict[str, Agent] = {}  # remove one to kill it
         self._due: dict[int, list[tuple[str, Message]]] = defaultdict(list)
-        for name in run.roster.workers:
+        if self._name:
+            provide_keys(self.home, run.roster.workers)
+        for name in (GROUND, *run.roster.workers):
             self.boot(name)
 
     def boot(self, name: str) -> None:
-        self.agents[name] = make_worker(name, self.run, self._boot_ids.getrandbits(63), self.policy)
+        run, boot_id = self.run, self._boot_ids.getrandbits(63)
+        host = Host(own_shelf(self.home, name))
+        if name == GROUND:
+            rollouts = make_rollouts(run, self._name, host, boot_id) if self._name else None
+            self.agents[name] = self.ground = GroundController(run, boot_id, rollouts)
+        else:
+            self.agents[name] = make_worker(name, run, boot_id, self.policy, host)
+
+    def operator(self) -> Operator:
+        def exchange(request: bytes) -> Signed:
+            assert self.ground.rollouts
+            return self.ground.rollouts.answer(request)
+
+        return Operator(self.home.within(OPERATOR), exchange)
 
     def run_slots(self, count: int) -> None:
         for _ in range(count * PHASES):

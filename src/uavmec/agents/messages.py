@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from uavmec.rollout.follower import Standing
 from uavmec.worlds.figures import Terms
 
 
@@ -49,6 +50,7 @@ class Bid(Message):
     virtual_uav_mb: float
     east_m: float
     north_m: float
+    weight: float = 0.0
 
 
 @dataclass(slots=True)
@@ -88,6 +90,7 @@ class Holdings(Message):
     admitting: bool
     terminals: list[int]
     held_mb: list[float]
+    least_weight: float = 0.0
 
 
 @dataclass(slots=True)
@@ -139,6 +142,20 @@ class Telemetry(Message):
     accepted_transfers: list[int] = field(default_factory=list)
     late_messages: int = 0
     refused_messages: int = 0
+    away: bool = False
+    standing: Standing = field(default_factory=Standing)
+
+
+@dataclass(slots=True)
+class Command(Message):
+    content: bytes
+    successions: bytes
+
+
+@dataclass(slots=True)
+class Parcel(Message):
+    version: str
+    package: bytes
 
 
 @dataclass(slots=True)

@@ -9,14 +9,14 @@ from uavmec.arrays import Floats
 from uavmec.physics import layout
 from uavmec.physics.moves import INTENT, resolve_moves
 from uavmec.physics.observations import NO_ACTION, observe_uav
-from uavmec.policy.actors import Policy
+from uavmec.rollout.keeper import Keeper
 from uavmec.scenario import derived
 from uavmec.scenario.schema import FlyingScenario
 
 
 class Pilot:
-    def __init__(self, uav: Worker, scenario: FlyingScenario, policy: Policy) -> None:
-        self.policy = policy
+    def __init__(self, uav: Worker, scenario: FlyingScenario, keeper: Keeper) -> None:
+        self.keeper = keeper
         self.airspace = derived.airspace(scenario)
         self.backhaul = derived.backhaul(scenario)
         self.stations_m = derived.stations_m(scenario)
@@ -52,7 +52,7 @@ class Pilot:
         observe_uav(self.airspace, self.stations_m, *others, battery_j, task, self.fields)
 
     def decide(self) -> None:
-        self.action[:] = self.policy.steer(self.fields)
+        self.action[:] = self.keeper.decide(self._uav.slot, self.fields)
         report = self._uav.report
         report.observation, report.action = self.fields.tolist(), self.action.astype(float).tolist()
 
@@ -80,8 +80,5 @@ class Pilot:
 
     def beacon(self) -> Beacon:
         report = self._uav.report
-        report.policy_version, report.position_m = (
-            self.policy.version("uav"),
-            self.position_m.tolist(),
-        )
+        report.policy_version, report.position_m = self.keeper.version, self.position_m.tolist()
         return self._uav.to(ALL_UAVS, Beacon(self.position_m.tolist(), self.action.tolist()))

@@ -52,7 +52,7 @@ class Roster:
             "uav": (*self.terminals, *self.ground_servers, *(self.uavs if self.stations else ())),
             BS: (*self.terminals, *self.uavs),
             "station": self.uavs,
-            GROUND: (),
+            GROUND: self.workers,
         }
         return tuple(peer for peer in (*reach[self.kinds[name]], GROUND) if peer != name)
 

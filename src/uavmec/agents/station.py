@@ -8,6 +8,7 @@ from uavmec.agents.schedule import Phase
 from uavmec.agents.worker import Worker
 from uavmec.physics.queues import pro_rata_mb
 from uavmec.physics.tasks import granted_shares
+from uavmec.rollout.follower import Follower
 from uavmec.scenario import derived
 from uavmec.scenario.schema import FleetScenario, SwarmScenario
 
@@ -17,8 +18,10 @@ class SwarmStation(Worker):
 
     reads = (Work,)
 
-    def __init__(self, name: str, run: Run, boot_id: int, scenario: SwarmScenario) -> None:
-        super().__init__(name, run, boot_id, owners=scenario.terminals.count)
+    def __init__(
+        self, name: str, run: Run, boot_id: int, follower: Follower, scenario: SwarmScenario
+    ) -> None:
+        super().__init__(name, run, boot_id, follower, owners=scenario.terminals.count)
         self._capacity_mb = derived.capacity_mb(scenario, scenario.gbs.cpu_ghz)
 
     def act(self, phase: Phase) -> Iterator[Message]:
@@ -38,8 +41,10 @@ class FleetStation(Worker):
 
     reads = (Request, Work)
 
-    def __init__(self, name: str, run: Run, boot_id: int, scenario: FleetScenario) -> None:
-        super().__init__(name, run, boot_id, owners=scenario.uavs.count)
+    def __init__(
+        self, name: str, run: Run, boot_id: int, follower: Follower, scenario: FleetScenario
+    ) -> None:
+        super().__init__(name, run, boot_id, follower, owners=scenario.uavs.count)
         self._fleet = derived.fleet(scenario)
         self._number = run.roster.stations.index(name)
         self._counts = scenario.uavs.count, len(scenario.gbs.positions_m)

@@ -9,11 +9,11 @@ from uavmec.agents.messages import Ack, Beacon, Gains, Intent, LongestQueue, Mes
 from uavmec.agents.pilot import Pilot
 from uavmec.agents.roster import Run
 from uavmec.agents.schedule import Phase
-from uavmec.physics import sortie
+from uavmec.physics import layout, sortie
 from uavmec.physics.backhaul import forward
 from uavmec.physics.observations import observe_demand
 from uavmec.physics.queues import total
-from uavmec.policy.actors import Policy
+from uavmec.rollout.keeper import Keeper
 from uavmec.scenario import derived
 from uavmec.scenario.schema import SwarmScenario
 
@@ -22,10 +22,10 @@ class SwarmUav(HoveringUav):
     reads = (*HoveringUav.reads, Gains, Beacon, Intent, LongestQueue, Ack)
 
     def __init__(
-        self, name: str, run: Run, boot_id: int, scenario: SwarmScenario, policy: Policy
+        self, name: str, run: Run, boot_id: int, keeper: Keeper, scenario: SwarmScenario
     ) -> None:
-        super().__init__(name, run, boot_id, scenario)
-        self.pilot = Pilot(self, scenario, policy)
+        super().__init__(name, run, boot_id, keeper, scenario)
+        self.pilot = Pilot(self, scenario, keeper)
         self.position_m = self.pilot.position_m
         self._airframe = derived.airframe(scenario)
         self._sortie = sortie.new_sorties(self._airframe, self.position_m[np.newaxis])[0]
@@ -52,6 +52,9 @@ class SwarmUav(HoveringUav):
 
     def fly(self) -> None:
         terms, held_mb = self.report.terms, total(self.queues.held_mb)
+        self.report.away = not self.admitting
+        keeps_it_all = self.admitting and self.pilot.action[2] == layout.ON_BOARD
+        self.pilot.keeper.watch_queue(self.slot, held_mb, neglected=bool(keeps_it_all))
         terms.propulsion_j = sortie.fly_slot(
             self.pilot.airspace,
             self._airframe,

@@ -10,23 +10,40 @@ from dataclasses import replace
 import numpy as np
 
 from uavmec.agents.agent import Agent
-from uavmec.agents.messages import Ack, Message, Segment, Telemetry, Work
+from uavmec.agents.authentication import telemetry_tag
+from uavmec.agents.messages import Ack, Command, Message, Parcel, Segment, Telemetry, Work
 from uavmec.agents.queues import SegmentQueues
 from uavmec.agents.roster import GROUND, Run, number_of
 from uavmec.arrays import Floats
 from uavmec.physics.queues import estimated_server_delay_s, total
+from uavmec.rollout.follower import Follower
+from uavmec.rollout.signing import Refused, Signed
 from uavmec.worlds.figures import Terms
 
 
 class Worker(Agent):
-    def __init__(self, name: str, run: Run, boot_id: int, owners: int) -> None:
+    def __init__(self, name: str, run: Run, boot_id: int, follower: Follower, owners: int) -> None:
         super().__init__(name, run, boot_id)
+        self.follower = follower
         self.queues = SegmentQueues(owners)
         self.report = Telemetry()  # filled in as the slot goes on
         self._totals = Terms()
         self._open: dict[int, Work] = {}
         # By sender and boot: the oldest transfer that may be open, and those accepted since.
         self._accepted: dict[tuple[str, int], tuple[int, set[int]]] = {}
+
+    def receive(self, message: Message) -> None:
+        """What the ground sends is judged by its signature, whatever its stamp says."""
+        try:
+            if isinstance(message, Command):
+                self.follower.take_directive(Signed(message.content, message.successions))
+            elif isinstance(message, Parcel):
+                self.follower.take_package(message.version, message.package)
+            else:
+                super().receive(message)
+        except Refused as refused:
+            self.refused_messages += 1
+            self.follower.refusal = str(refused)
 
     def ship(self, recipient: str, owner: int, mb: float, segments: list[Segment]) -> Work:
         transfer = self.new_id()
@@ -78,7 +95,11 @@ class Worker(Agent):
         report.open_mb = [work.mb for work in self._open.values()]
         report.accepted_transfers = [one for _, seen in self._accepted.values() for one in seen]
         report.late_messages, report.refused_messages = self.late_messages, self.refused_messages
-        return self.to(GROUND, report)
+        report.standing = self.follower.standing()
+        self.to(GROUND, report)
+        if keys := self.follower.keys:
+            report.stamp = report.stamp._replace(auth=telemetry_tag(keys.report_key, report))
+        return report
 
     def _settle(self) -> None:
         for ack in self.take(Ack):

@@ -10,8 +10,8 @@ from uavmec.errors import RunError, UserError
 
 MAX_COUNT = 10**9
 _NEEDED_BY = {
-    "training": ("torch", "onnx", "onnxscript", "safetensors", "tensorboardX"),
-    "a study": ("filelock", "jinja2", "joblib", "matplotlib", "scipy", "tabulate"),
+    "training": ("torch", "onnxscript", "safetensors", "tensorboardX"),
+    "a study": ("jinja2", "joblib", "matplotlib", "scipy", "tabulate"),
 }
 
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 import uavmec
-from uavmec.cli import compare, reproduce, simulate, sweep, train, up
+from uavmec.cli import compare, reproduce, rollout, simulate, sweep, train, up
 from uavmec.cli.arguments import Parser
 from uavmec.errors import RunError, UserError
 
@@ -15,6 +15,7 @@ COMMANDS = {
     "simulate": simulate,
     "train": train,
     "up": up,
+    "rollout": rollout,
     "compare": compare,
     "sweep": sweep,
     "reproduce": reproduce,

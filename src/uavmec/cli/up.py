@@ -4,6 +4,7 @@ import argparse
 import math
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from uavmec.cli.arguments import (
@@ -44,7 +45,13 @@ def declare(parser: argparse.ArgumentParser) -> None:
         help="simulated seconds per second (1); max runs in lock step, and equals the simulator",
     )
     parser.add_argument(
-        "--no-train", action="store_true", help="keep the policies fixed, as every run does now"
+        "--home",
+        type=Path,
+        metavar="DIR",
+        help="keep the keys and policy versions here, and go on from them (a new folder each run)",
+    )
+    parser.add_argument(
+        "--no-train", action="store_true", help="train nothing during the run, as no run does yet"
     )
 
 
@@ -59,6 +66,7 @@ def _options(arguments: argparse.Namespace) -> "SwarmOptions":
         slots=arguments.slots,
         speed=arguments.speed,
         json=arguments.json,
+        home=arguments.home,
     )
 
 

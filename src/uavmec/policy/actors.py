@@ -14,6 +14,8 @@ class Actor:
 
     version: str
     act: Callable[[Floats], Floats | Ints]
+    graph: Callable[[Floats], Floats] | None = None  # a bundle's outputs as they come, unmended
+    choices: tuple[int, ...] | None = None  # of each of those, where they are indices
 
 
 @dataclass(frozen=True)

@@ -37,3 +37,9 @@ def baseline(name: str, scenario: Scenario) -> Policy:
         rule = name if name in rules else REFERENCE[scenario.kind]
         uav = Actor(rule, rules[rule](scenario))
     return Policy(terminal, uav)
+
+
+def rule_actor(name: str | None, role: str, scenario: Scenario) -> Actor:
+    """Without a name, the best rule."""
+    actor: Actor = getattr(baseline(name or REFERENCE[scenario.kind], scenario), role)
+    return actor

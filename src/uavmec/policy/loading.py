@@ -10,7 +10,7 @@ from uavmec.errors import UserError
 from uavmec.physics import layout
 from uavmec.policy.actors import Actor, Policy
 from uavmec.policy.baselines import baseline, baseline_names
-from uavmec.policy.bundle import MANIFEST, Manifest, Role, read_graph, read_manifest
+from uavmec.policy.bundle import MANIFEST, ActorEntry, Manifest, Role, read_graph, read_manifest
 from uavmec.policy.custom import is_class_name
 from uavmec.resources import share_dir, user_path
 from uavmec.scenario import derived
@@ -31,8 +31,8 @@ def roles_of(scenario: Scenario) -> tuple[Role, ...]:
     return ("uav",) if isinstance(scenario, FleetScenario) else ("terminal", "uav")
 
 
-def bundle_folder(name: str, scenario: Scenario) -> Path:
-    folder = share_dir() / "models" / scenario.kind if name == SHIPPED else user_path(name)
+def bundle_folder(name: str, kind: str) -> Path:
+    folder = share_dir() / "models" / kind if name == SHIPPED else user_path(name)
     return folder.parent if folder.name == MANIFEST else folder
 
 
@@ -49,7 +49,7 @@ def load_policy(
     names = baseline_names(scenario.kind)
     if name in names:
         return baseline(name, scenario)
-    folder = bundle_folder(name, scenario)
+    folder = bundle_folder(name, scenario.kind)
     if not name or not folder.is_dir():
         if name in YARDSTICKS[scenario.kind] or is_class_name(name):
             raise UserError(f"{name} runs in the simulator only; pick a bundle or a baseline")
@@ -69,45 +69,66 @@ def load_policy(
 
 
 def _load_actor(folder: Path, manifest: Manifest, role: Role, scenario: Scenario) -> Actor:
-    from uavmec.policy.inference import OnnxGraph, columns_of  # baselines need no onnxruntime
+    entry = manifest.actors.get(role)
+    check_fit(entry, str(manifest.scenario.get("kind")), role, scenario, str(folder))
+    assert entry
+    return graph_actor(entry, read_graph(folder, entry), role, scenario, str(folder / entry.file))
 
+
+def check_fit(
+    entry: ActorEntry | None, trained_on: str, role: Role, scenario: Scenario, origin: str
+) -> None:
     remedy = f"train one with `uavmec train {scenario.kind}`, or pick a baseline"
-    trained_on = manifest.scenario.get("kind")
-    if role not in manifest.actors or (role == "uav" and trained_on != scenario.kind):
+    if entry is None or (role == "uav" and trained_on != scenario.kind):
         raise UserError(
-            f"{folder} was made for {trained_on}, and has no {role} actor for {scenario.kind}; "
+            f"{origin} was made for {trained_on}, and has no {role} actor for {scenario.kind}; "
             f"{remedy}"
         )
-    entry = manifest.actors[role]
-    fields: tuple[str, ...] = layout.TERMINAL_FIELDS
-    outputs: tuple[str, ...] = layout.TERMINAL_ACTION
-    choices = None
-    if role == "uav" and not isinstance(scenario, AccessScenario):
-        fields, outputs = derived.uav_fields(scenario), layout.UAV_ACTION
-        choices = layout.head_sizes(derived.airspace(scenario))
+    fields, outputs, choices = _interface(role, scenario)
     if (entry.outputs, entry.choices) != (outputs, choices):
         raise UserError(
-            f"{folder}: the {role} actor gives {entry.outputs} with the choices {entry.choices}, "
+            f"{origin}: the {role} actor gives {entry.outputs} with the choices {entry.choices}, "
             f"but the scenario takes {outputs} with {choices}; {remedy}"
         )
     if unknown := [name for name in entry.inputs if name not in fields]:
-        raise UserError(f"{folder}: a {role} does not observe {', '.join(unknown)}; {remedy}")
+        raise UserError(f"{origin}: a {role} does not observe {', '.join(unknown)}; {remedy}")
     count = scenario.uavs.count
     if role == "terminal" and not isinstance(scenario, FleetScenario):
         count = scenario.terminals.count
     if entry.joint_agents not in (None, count):
         raise UserError(
-            f"{folder}: its central actor takes {entry.joint_agents} {role}s, but the scenario has "
+            f"{origin}: its central actor takes {entry.joint_agents} {role}s, but the scenario has "
             f"{count}; {remedy}"
         )
-    origin, together = str(folder / entry.file), entry.joint_agents or 1
-    graph = OnnxGraph(read_graph(folder, entry), len(entry.inputs), len(outputs), origin, together)
+
+
+def graph_actor(
+    entry: ActorEntry, content: bytes, role: Role, scenario: Scenario, origin: str
+) -> Actor:
+    """Of an entry that fits."""
+    from uavmec.policy.inference import OnnxGraph, columns_of  # baselines need no onnxruntime
+
+    fields, outputs, choices = _interface(role, scenario)
+    session = OnnxGraph(content, len(entry.inputs), len(outputs), origin, entry.joint_agents or 1)
     columns = columns_of(entry.inputs, fields)
 
+    def graph(rows: Floats) -> Floats:
+        return session(rows[:, columns])
+
     def act(rows: Floats) -> Floats:
-        actions = graph(rows[:, columns])
+        actions = graph(rows)
         if choices is not None:  # an index that does not exist means: stay, and work on board
             actions[~((actions >= 0) & (actions < np.array(choices))).all(axis=1)] = 0
         return actions
 
-    return Actor(entry.version, act)
+    return Actor(entry.version, act, graph, choices)
+
+
+def _interface(
+    role: Role, scenario: Scenario
+) -> tuple[tuple[str, ...], tuple[str, ...], tuple[int, ...] | None]:
+    """An agent's fields, its outputs, and their choices."""
+    if role == "uav" and not isinstance(scenario, AccessScenario):
+        choices = layout.head_sizes(derived.airspace(scenario))
+        return derived.uav_fields(scenario), layout.UAV_ACTION, choices
+    return layout.TERMINAL_FIELDS, layout.TERMINAL_ACTION, None

@@ -1,6 +1,10 @@
 """What all of a swarm's nodes share: parameters, quality of service and the time."""
 
 import secrets
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -9,16 +13,24 @@ from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.task import Future
+from uavmec_msgs import msg
 
+from uavmec.agents.messages import Message
 from uavmec.agents.roster import Run
 from uavmec.agents.schedule import PHASES, tick_at
 from uavmec.errors import UserError
+from uavmec.resources import user_path
+from uavmec.rollout.host import Host
+from uavmec.rollout.keys import Keys, own_shelf
+from uavmec.rollout.shelf import FolderShelf
+from uavmec.ros import codec
 from uavmec.scenario.loading import load_scenario
 
 # Reliable, but of bounded depth: a reader that died must never block a writer.
 QOS = QoSProfile(depth=1000)
 AIR_QOS = QoSProfile(depth=20_000)  # every node writes to one reader
 _POLLS_PER_PHASE = 5
+_background = ThreadPoolExecutor(1)
 
 
 class SwarmNode(Node):  # type: ignore[misc]
@@ -43,6 +55,33 @@ class SwarmNode(Node):  # type: ignore[misc]
         except InvalidParameterTypeException:
             raise UserError(f"the parameter {name} must be of the type of {default!r}") from None
 
+    def make_host(self, name: str) -> Host | None:
+        """None without a home."""
+        home = self.setting("home", "", "the folder with this node's keys and policy versions")
+        if not home:
+            return None
+        shelf = own_shelf(FolderShelf(user_path(home)), name)
+        if shelf.read(Keys.FILE) is None:
+            raise UserError(f"{shelf} has no keys; make them with `uavmec rollout keys`")
+        return Host(shelf, _defer, time.thread_time)
+
+    def open_outboxes(self, name: str) -> None:
+        """Remapping sends all of these topics to the air, and then one publisher serves them."""
+        peers = self.run.roster.peers(name)
+        topics = {peer: self.resolve_topic_name(f"{peer}/inbox") for peer in peers}
+        publishers = {one: self.create_publisher(msg.Frame, one, QOS) for one in {*topics.values()}}
+        self.outboxes = {peer: publishers[topic] for peer, topic in topics.items()}
+
+    def send(self, outgoing: Iterable[Message]) -> None:
+        frames: dict[Any, list[Message]] = defaultdict(list)
+        for message in outgoing:
+            sender, address, *_ = message.stamp
+            names = self.run.roster.recipients(sender, address) or (address,)
+            for publisher in {self.outboxes[name] for name in names if name in self.outboxes}:
+                frames[publisher].append(message)
+        for publisher, contents in frames.items():
+            publisher.publish(codec.pack(contents))
+
     def follow_clock(self) -> None:
         """Call `on_tick` as the ROS clock moves on."""
         slot_s = self.run.scenario.slot_s
@@ -58,6 +97,11 @@ class SwarmNode(Node):  # type: ignore[misc]
 
     def conclude(self) -> None:
         """The process is about to end."""
+
+
+def _defer(work: Callable[[], None]) -> None:
+    # The executor logs what its callback raises, and would hide what the work does.
+    _background.submit(work).add_done_callback(lambda done: done.result())
 
 
 @cache

@@ -9,12 +9,14 @@ import socket
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from uavmec.agents.roster import EMULATOR, GROUND, Roster
 from uavmec.errors import RunError, UserError
 from uavmec.policy.loading import load_policy
 from uavmec.resources import share_dir
+from uavmec.ros.homes import FIRST_NAMESPACE, prepare_home
 from uavmec.scenario.loading import load_scenario
 from uavmec.scenario.schema import FleetScenario
 from uavmec.worlds.demand import Demand
@@ -22,7 +24,6 @@ from uavmec.worlds.demand import Demand
 MAX_NODES = 1_000
 EPOCH_S = 1.0  # of the emulator's /clock; ROS takes 0 for "no time yet"
 _NODES_PER_PROCESS = 50
-_FIRST_NAMESPACE = "/uavmec"
 _leases: list[socket.socket] = []
 
 
@@ -41,6 +42,7 @@ class SwarmOptions:
     slots: int | None = None  # None for the scenario's episode, 0 for no end
     speed: float = 1.0  # infinite for lock step
     json: bool = False
+    home: Path | None = None
 
 
 def describe(options: SwarmOptions) -> list[Process]:
@@ -58,7 +60,7 @@ def describe(options: SwarmOptions) -> list[Process]:
             f"the scenario has {len(roster.workers):,} nodes, over the limit of {MAX_NODES:,} on "
             "ROS; lower terminals.count or uavs.count, or use `uavmec simulate`"
         )
-    _require_ros()
+    require_ros()
     lock_step = math.isinf(options.speed)
     parameters = {
         "scenario": options.scenario,
@@ -72,7 +74,8 @@ def describe(options: SwarmOptions) -> list[Process]:
         "json": options.json,
     }
     namespace = _free_namespace()
-    clock = [] if namespace == _FIRST_NAMESPACE else [f"/clock:={namespace}/clock"]
+    parameters["home"] = str(prepare_home(options.home, namespace, roster.workers))
+    clock = [] if namespace == FIRST_NAMESPACE else [f"/clock:={namespace}/clock"]
     groups: dict[str, tuple[str, ...]] = {GROUND: (GROUND,), EMULATOR: (EMULATOR,)}
     for kind, names in (
         ("terminals", roster.terminals),
@@ -130,7 +133,7 @@ def _through_emulator(names: Sequence[str], roster: Roster) -> list[str]:
 def _free_namespace() -> str:
     """So that two swarms do not hear each other. The kernel ends the lease with the launcher."""
     for number in itertools.count(1):
-        namespace = _FIRST_NAMESPACE if number == 1 else f"{_FIRST_NAMESPACE}_{number}"
+        namespace = FIRST_NAMESPACE if number == 1 else f"{FIRST_NAMESPACE}_{number}"
         lease = socket.socket(socket.AF_UNIX)
         try:
             lease.bind(f"\0{namespace}@{int(os.environ.get('ROS_DOMAIN_ID') or 0)}")
@@ -144,7 +147,7 @@ def _free_namespace() -> str:
     return namespace
 
 
-def _require_ros() -> None:
+def require_ros() -> None:
     for module in ("rclpy", "uavmec_msgs"):
         if importlib.util.find_spec(module) is None:
             raise RunError(

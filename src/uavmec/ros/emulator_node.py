@@ -81,6 +81,9 @@ class EmulatorNode(SwarmNode):
                 self._awaited.remove(message.stamp.sender)
                 if self._tick >= 0 and not self._awaited:
                     self._next_tick()
+            elif message.tick < 0 <= self._tick and message.stamp.sender in self._inboxes:
+                node = message.stamp.sender  # it has restarted
+                self._mail[node].append(self.agent.to(node, Barrier(-1, 0)))
         if not self.lock_step:
             self._deliver(*self._mail)
 

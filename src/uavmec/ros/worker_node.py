@@ -1,7 +1,6 @@
 """The node of a terminal, a UAV or a station."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+import time
 from functools import cache
 from typing import Any
 
@@ -10,10 +9,11 @@ from rclpy.task import Future
 from uavmec_msgs import msg
 
 from uavmec.agents.crew import make_worker, rehearse
-from uavmec.agents.messages import READINGS, Barrier, Message, Ready
+from uavmec.agents.messages import READINGS, Barrier, Ready
 from uavmec.agents.roster import EMULATOR, GROUND
 from uavmec.errors import UserError
 from uavmec.policy.loading import load_policy
+from uavmec.rollout.host import Host
 from uavmec.ros import codec
 from uavmec.ros.base_node import QOS, SwarmNode
 
@@ -32,16 +32,14 @@ class WorkerNode(SwarmNode):
             )
         source = self.setting("policy", "shipped", "a baseline, a bundle's folder, or shipped")
         policy = _shared_policy(source, run.scenario, (roster.kinds[name],))
-        rehearse(make_worker(name, run, 0, policy))
-        self.agent = make_worker(name, run, self.boot_id, policy)
+        rehearse(make_worker(name, run, 0, policy, Host()))
+        host = self.make_host(name) or Host(clock_s=time.thread_time)
+        self.agent = make_worker(name, run, self.boot_id, policy, host)
         self._readings = 0
         self._barrier: Barrier | None = None
 
-        # Remapping sends all of these topics to the air, and then one publisher serves them.
-        topics = {peer: self.resolve_topic_name(f"{peer}/inbox") for peer in roster.peers(name)}
-        publishers = {one: self.create_publisher(msg.Frame, one, QOS) for one in {*topics.values()}}
-        self._outboxes = {peer: publishers[topic] for peer, topic in topics.items()}
-        self._outboxes[EMULATOR] = self._outboxes[GROUND]
+        self.open_outboxes(name)
+        self.outboxes[EMULATOR] = self.outboxes[GROUND]
         self.create_subscription(msg.Frame, "~/inbox", self._on_frame, QOS)
         for kind in READINGS:
             if kind in self.agent.reads:
@@ -55,12 +53,12 @@ class WorkerNode(SwarmNode):
             self.follow_clock()
 
     def on_tick(self, tick: int) -> None:
-        self._send(self.agent.advance(tick))
+        self.send(self.agent.advance(tick))
 
     def _say_hello(self) -> None:
         """Until the emulator answers, which it does once it can reach every node."""
-        if self._outboxes[EMULATOR].get_subscription_count():
-            self._send([self.agent.to(EMULATOR, Ready(-1))])
+        if self.outboxes[EMULATOR].get_subscription_count():
+            self.send([self.agent.to(EMULATOR, Ready(-1))])
 
     def _on_frame(self, frame: Any) -> None:
         for message in codec.unpack(frame):
@@ -81,14 +79,4 @@ class WorkerNode(SwarmNode):
         """DDS keeps no order between topics, so a barrier says how many readings came before it."""
         if self._barrier and self._readings >= self._barrier.readings:
             tick, self._barrier = self._barrier.tick, None
-            self._send([*self.agent.advance(tick), self.agent.to(EMULATOR, Ready(tick))])
-
-    def _send(self, outgoing: Iterable[Message]) -> None:
-        frames: dict[Any, list[Message]] = defaultdict(list)
-        for message in outgoing:
-            address = message.stamp.recipient
-            names = self.run.roster.recipients(self.agent.name, address) or (address,)
-            for publisher in {self._outboxes[name] for name in names if name in self._outboxes}:
-                frames[publisher].append(message)
-        for publisher, contents in frames.items():
-            publisher.publish(codec.pack(contents))
+            self.send([*self.agent.advance(tick), self.agent.to(EMULATOR, Ready(tick))])

@@ -135,7 +135,7 @@ def _locate(method: str, points: Sequence[Point]) -> tuple[str, tuple[str, ...]]
         module, _, title = method.rpartition(":")
         path = source_file(method)
         return f"{path if module.endswith('.py') else module}:{title}", (_file_hash(path),)
-    folder = bundle_folder(method, scenario)
+    folder = bundle_folder(method, scenario.kind)
     if not (method and (folder / MANIFEST).is_file()):
         raise _unknown(method, scenario.kind)
     for point in points:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from uavmec.rollout.telling import event_line
 from uavmec.scenario.schema import FleetScenario, Scenario
 
 _ROWS = (
@@ -49,7 +50,8 @@ def render(figures: Mapping[str, Any], as_json: bool) -> str:
     if late := figures.get("late_messages"):
         lines.append(f"  {late:,} messages missed their deadline; a lower speed gives them longer")
     if refused := figures.get("refused_messages"):
-        lines.append(f"  {refused:,} messages were malformed, and refused")
+        lines.append(f"  {refused:,} messages were malformed or not authentic, and refused")
     if silent := figures.get("silent_nodes"):
         lines.append(f"  silent at the end: {', '.join(silent)}")
+    lines += [f"  {event_line(event)}" for event in figures.get("rollouts", ())]
     return "\n".join(lines)

@@ -7,7 +7,6 @@ import multiprocessing
 import os
 import socket
 import tempfile
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
@@ -22,6 +21,7 @@ from uavmec import __version__
 from uavmec.errors import RunError, UserError
 from uavmec.files import replace
 from uavmec.stopping import ignore_stop_signals
+from uavmec.study.orphans import end_with_parent
 from uavmec.study.plan import Trial
 from uavmec.study.trial import Stopped, run_trial
 
@@ -66,14 +66,7 @@ def _start_worker(stop: Event) -> None:
     ignore_stop_signals()  # the study passes them on
     os.environ["OMP_NUM_THREADS"] = "1"  # the workers fill the cores
     os.dup2(2, 1)  # what a user's class prints must not get into the study's JSON
-    threading.Thread(target=_end_with_the_study, daemon=True).start()
-
-
-def _end_with_the_study() -> None:
-    study = multiprocessing.parent_process()
-    assert study
-    study.join()
-    os._exit(1)
+    end_with_parent()
 
 
 def _run_here(trial: Trial, folder: Path) -> dict[str, Any] | None:

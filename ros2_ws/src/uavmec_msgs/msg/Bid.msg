@@ -7,3 +7,4 @@ float64 virtual_local_mb  # Z_loc
 float64 virtual_uav_mb    # Z_uav
 float64 east_m
 float64 north_m
+float64 weight            # max-weight's measure of this link

@@ -12,6 +12,8 @@ Beacon[] beacons
 Request[] requests
 Share[] shares
 Telemetry[] telemetry
+Command[] commands
+Parcel[] parcels
 # Read last, so that they follow the messages which they close.
 Barrier[] barriers
 Ready[] readies

@@ -4,4 +4,4 @@ string recipient  # a node, or the group "terminals" or "uavs"
 uint64 boot_id    # drawn anew at each start of the sender
 int64 slot
 uint64 sequence   # counts the sender's messages since its start
-uint8[] auth      # room for an authentication tag; sent empty, and not checked
+uint8[] auth      # Telemetry's HMAC, if the node has keys; otherwise empty

@@ -14,3 +14,5 @@ float64[] open_mb
 uint64[] accepted_transfers  # received, and perhaps still open at their sender
 uint64 late_messages         # since the node's start
 uint64 refused_messages
+bool away                    # a UAV that is out of service for its battery
+Standing standing

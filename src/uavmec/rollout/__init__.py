@@ -1,0 +1,1 @@
+"""Policy versions in a swarm: who may change them, how a new one is tried, and the way back."""

@@ -1,0 +1,86 @@
+"""The operator's side of a conversation with the ground. Both directions are signed."""
+
+import json
+import secrets
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import Field
+
+from uavmec.errors import RunError, UserError
+from uavmec.policy.bundle import Role
+from uavmec.rollout.keys import Key, OperatorKeys
+from uavmec.rollout.package import digest_of
+from uavmec.rollout.settings import TrialSettings
+from uavmec.rollout.shelf import Record, Shelf
+from uavmec.rollout.signing import Refused, Signed, new_secret, public_key, sign, verified
+
+Action = Literal["status", "history", "start", "abort", "promote", "rollback", "rotate"]
+READ_ONLY = ("status", "history")
+_MAX_ANSWER_BYTES = 100_000_000
+
+
+class Order(Record):
+    """A line of JSON. The package of a `start` follows it."""
+
+    action: Action
+    nonce: str = Field(default_factory=secrets.token_hex)  # so that no old answer fits it
+    number: int = 0  # of the operator's orders. Each is taken once, and in turn
+    role: Role | None = None
+    reason: str = Field(default="", max_length=1_000)
+    again: bool = False
+    settings: TrialSettings | None = None
+    operator_key: Key | None = None
+
+
+class Operator:
+    def __init__(self, shelf: Shelf, exchange: Callable[[bytes], Signed]) -> None:
+        if (keys := OperatorKeys.load(shelf)) is None:
+            raise UserError(
+                f"the operator's key is not in {shelf}; give the swarm's --home, or copy its "
+                "operator folder there"
+            )
+        self._shelf, self._keys, self._exchange = shelf, keys, exchange
+
+    def ask(self, action: Literal["status", "history"]) -> dict[str, Any]:
+        order = Order(action=action)
+        try:
+            return self._send(order, self._keys.secret)
+        except UserError:
+            if (secret := self._keys.next_secret) is None:
+                raise
+        answer = self._send(order, secret)  # a rotation went through, and its answer was lost
+        self._keep(secret=secret, next_secret=None)
+        return answer
+
+    def order(self, action: Action, package: bytes = b"", **details: Any) -> dict[str, Any]:
+        """Returns the status after it."""
+        number = self.ask("status")["orders"] + 1
+        if action == "rotate":
+            self._keep(next_secret=(secret := self._keys.next_secret or new_secret()))
+            details["operator_key"] = public_key(secret)
+        order = Order(action=action, number=number, **details)
+        answer = self._send(order, self._keys.secret, package)
+        if action == "rotate":
+            self._keep(secret=secret, next_secret=None)
+        return answer
+
+    def _send(self, order: Order, secret: bytes, package: bytes = b"") -> dict[str, Any]:
+        request = sign(secret, "order", order.encoded() + b"\n" + package)
+        try:
+            signed = self._exchange(request)
+            payload, key = verified(self._keys.ground_key, "answer", signed, _MAX_ANSWER_BYTES)
+        except Refused as refused:
+            raise UserError(f"{refused}; are the keys in {self._shelf} this swarm's?") from None
+        answer: dict[str, Any] = json.loads(payload)
+        if answer.pop("to") != digest_of(request):
+            raise RunError("the answer is a replay; see `uavmec rollout status` for what holds")
+        if key != self._keys.ground_key:
+            self._keep(ground_key=key)
+        if "refused" in answer:
+            raise UserError(f"the ground refused: {answer['refused']}")
+        return answer
+
+    def _keep(self, **changes: bytes | None) -> None:
+        self._keys = self._keys.model_copy(update=changes)
+        self._keys.save(self._shelf)

@@ -1,0 +1,87 @@
+"""The home of a swarm that runs on this machine, and how `uavmec rollout` finds it."""
+
+import atexit
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+import platformdirs
+
+from uavmec.errors import UserError
+from uavmec.rollout.keys import GROUND, provide_keys
+from uavmec.rollout.registry import Registry
+from uavmec.rollout.shelf import FolderShelf
+
+FIRST_NAMESPACE = "/uavmec"
+
+
+def prepare_home(given: Path | None, namespace: str, nodes: Iterable[str]) -> Path:
+    """Without a folder of the user's, a run gets a new one, which is kept only if it was used."""
+    link = _link(namespace)
+    try:
+        _drop_unused(link.resolve())  # of a launcher that was killed
+        for folder in (_own_homes(), link.parent):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        stamp = f"{datetime.now():%Y%m%d-%H%M%S}-"
+        home = (given or Path(tempfile.mkdtemp(prefix=stamp, dir=_own_homes()))).absolute()
+        link.unlink(missing_ok=True)
+        link.symlink_to(home)
+    except OSError as error:
+        raise UserError(
+            f"{error.filename} cannot be written: {error.strerror}; set XDG_STATE_HOME to a "
+            "folder that can"
+        ) from None
+    if not given:
+        atexit.register(_leave, home)
+    make_keys(home, nodes)
+    return home
+
+
+def make_keys(home: Path, nodes: Iterable[str]) -> None:
+    try:
+        provide_keys(FolderShelf(home), nodes)
+    except OSError as error:
+        raise UserError(
+            f"{home} cannot be written: {error.strerror}; give another --home"
+        ) from None
+
+
+def find_swarm(home: Path | None, namespace: str | None) -> tuple[Path, str]:
+    """Either gives the other, for a swarm that was started on this machine."""
+    if home is None:
+        link = _link(namespace or FIRST_NAMESPACE)
+        if not link.is_dir():
+            raise UserError("no swarm is running here; start one with `uavmec up`, or give --home")
+        return link.resolve(), namespace or FIRST_NAMESPACE
+    links = [one for one in _link("any").parent.glob("*") if one.resolve() == home.resolve()]
+    newest = max(links, key=lambda link: link.lstat().st_mtime_ns, default=None)
+    return home, namespace or (f"/{newest.name}" if newest else FIRST_NAMESPACE)
+
+
+def _own_homes() -> Path:
+    return platformdirs.user_state_path("uavmec").resolve() / "swarms"
+
+
+def _link(namespace: str) -> Path:
+    domain = int(os.environ.get("ROS_DOMAIN_ID") or 0)
+    return _own_homes().parent / f"domain-{domain}" / namespace.strip("/")
+
+
+def _leave(home: Path) -> None:
+    _drop_unused(home)
+    if home.exists():
+        print(f"its versions and their history are kept in {home}", file=sys.stderr)
+
+
+def _drop_unused(home: Path) -> None:
+    """Only one that was made here."""
+    if home.parent == _own_homes():
+        with suppress(UserError):
+            events = Registry(FolderShelf(home / GROUND)).events
+            if all(event.what in ("ground started", "live") for event in events):
+                shutil.rmtree(home, ignore_errors=True)

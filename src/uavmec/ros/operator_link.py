@@ -1,0 +1,47 @@
+"""The operator's link to the ground controller's service."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from uavmec.errors import RunError
+from uavmec.rollout.signing import Signed
+from uavmec.ros.description import loopback_environment, require_ros
+
+_FIND_S, _ANSWER_S = 10.0, 60.0
+
+
+@contextmanager
+def ground_link(namespace: str, network: bool) -> Iterator[Callable[[bytes], Signed]]:
+    """Only with `network` does DDS use the caller's own settings, which may leave this machine."""
+    require_ros()
+    if not network:
+        environment = loopback_environment()
+        for key in os.environ.keys() - environment.keys():
+            del os.environ[key]
+        os.environ.update(environment)
+
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+    from uavmec_msgs.srv import Order
+
+    words = ["--ros-args", "--disable-external-lib-logs"]
+    rclpy.init(args=words, signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = rclpy.create_node(f"operator_{os.getpid()}", enable_rosout=False)
+        client = node.create_client(Order, f"{namespace}/ground/order")
+
+        def exchange(request: bytes) -> Signed:
+            if not client.wait_for_service(_FIND_S):
+                raise RunError(
+                    f"no ground controller answers in {namespace}; is the swarm running?"
+                )
+            call = client.call_async(Order.Request(request=request))
+            rclpy.spin_until_future_complete(node, call, timeout_sec=_ANSWER_S)
+            if not call.done():
+                raise RunError("the ground did not answer; `uavmec rollout status` says what holds")
+            return Signed(bytes(call.result().content), bytes(call.result().successions))
+
+        yield exchange
+    finally:
+        rclpy.shutdown()
