@@ -86,3 +86,16 @@ def test_history_only_grows_and_damage_is_named(tmp_path):
     first.unlink()
     with pytest.raises(UserError, match=r"00000001\.json is missing"):
         Registry(FolderShelf(tmp_path / "ground"))
+
+
+def test_a_home_of_another_scenario_or_another_party_is_refused_and_left_as_it_is():
+    for policy in ("shipped", "follow"):
+        home = swarm_on(policy, "swarm", ["uavs.count=1"]).home
+        before = dict(home.files)
+        with pytest.raises(UserError, match="of another scenario"):
+            swarm_on("shipped", "fleet", ["uavs.count=1"], home=home)
+        assert home.files == before
+    copied = MemoryShelf({"operator/keys.json": before["operator/keys.json"]})
+    with pytest.raises(UserError, match="not its ground's"):
+        swarm_on("shipped", home=copied)
+    assert list(copied.files.values()) == [before["operator/keys.json"]]

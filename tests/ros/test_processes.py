@@ -123,3 +123,16 @@ def test_two_swarms_on_one_machine_do_not_hear_each_other(start):
     start("--slots", "0", "--speed", "2", "--seed", "9")
     found = run_json("up", "access", "--slots", 30, "--speed", "max")
     assert_same_figures(found, run_json("simulate", "access", "--slots", 30, "--episodes", 1))
+
+
+def test_a_runs_own_home_goes_with_it_or_with_the_next_run_and_never_before(start, tmp_path):
+    homes, state = tmp_path / "uavmec" / "swarms", {"XDG_STATE_HOME": str(tmp_path)}
+    killed, _ = start("--slots", "0", running=False, **state)
+    (first,) = homes.glob("[!.]*")
+    ended, _ = start("--slots", "0", running=False, **state)
+    assert first.exists()
+    ended.terminate()
+    killed.kill()
+    assert (ended.wait(30), killed.wait(30), list(homes.glob("[!.]*"))) == (0, -9, [first])
+    start("--slots", "0", running=False, **state)
+    assert len(list(homes.glob("[!.]*"))) == 1 and not first.exists()

@@ -58,8 +58,7 @@ class Controller:
                 Release(version=one) if isinstance(one, str) else stages.registry.store(one, 0),
             )
         for role in crews:
-            if (stable := stables[role][-1]).digest:
-                stages.registry.package(stable)
+            self._check_fit(stables[role][-1], role, first[role])
         stages.record("ground started", GROUND, {"stables": stables})
         self._first_counter = stages.state.counter
         self._directive, self._signed = Directive(counter=0, lineups={}), Signed(b"")
@@ -116,6 +115,18 @@ class Controller:
             "refusals": {node: refusal for node, refusal in refusals.items() if refusal},
             "trouble": self.trouble,
         }
+
+    def _check_fit(self, stable: Release, role: Role, first: bytes | str) -> None:
+        """A registry of another scenario would have every version rolled back."""
+        stages = self.stages
+        try:
+            known = stable.digest and stages.registry.package(stable) == first
+            if not known and stages.actor(stable, role).version != stable.version:
+                raise Refused(f"{stages.scenario.kind} has no rule {stable.version}")
+        except Refused as refused:
+            raise UserError(
+                f"{self._shelf} is of another scenario ({refused}); give another --home"
+            ) from None
 
     def _follow(self, report: Report) -> None:
         stages, last = self.stages, self._latest.get(report.node)

@@ -172,10 +172,11 @@ class Keeper(Follower):
             if not release.digest:
                 self._actors[release.version] = self._ready_rule(release.version)
                 continue
-            with suppress(UserError):  # the ground sends it again
+            with suppress(UserError, Refused):  # the ground sends it again
                 package = self._packages.read(release.digest)
                 if package and digest_of(package) == release.digest:
-                    self._install(release, package)
+                    actor = load_package(package, self._role, self._scenario)
+                    self._actors[release.version] = actor
 
     def _tidy(self) -> None:
         releases = self._releases()

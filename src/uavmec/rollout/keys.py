@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from uavmec.errors import UserError
 from uavmec.rollout.shelf import Shelf, Stored
 from uavmec.rollout.signing import new_secret, public_key
 
@@ -45,9 +46,11 @@ def own_shelf(home: Shelf, name: str) -> Shelf:
 
 
 def provide_keys(home: Shelf, nodes: Iterable[str]) -> None:
-    """Make those that are missing. The ground's come after the operator's, for a kill between."""
+    """Make those that are missing."""
     ground = GroundKeys.load(home.within(GROUND))
     if ground is None:
+        if home.within(OPERATOR).names() or home.within(NODES).names():
+            raise UserError(f"{home} has a swarm's keys, but not its ground's; give another --home")
         secret, operator_secret = new_secret(), new_secret()
         operator = OperatorKeys(secret=operator_secret, ground_key=public_key(secret))
         operator.save(home.within(OPERATOR))

@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 
 import platformdirs
+from filelock import BaseFileLock, FileLock, Timeout
 
 from uavmec.errors import UserError
 from uavmec.rollout.keys import GROUND, provide_keys
@@ -18,17 +19,16 @@ from uavmec.rollout.registry import Registry
 from uavmec.rollout.shelf import FolderShelf
 
 FIRST_NAMESPACE = "/uavmec"
+_LOCK = ".lock"
 
 
 def prepare_home(given: Path | None, namespace: str, nodes: Iterable[str]) -> Path:
     """Without a folder of the user's, a run gets a new one, which is kept only if it was used."""
     link = _link(namespace)
     try:
-        _drop_unused(link.resolve())  # of a launcher that was killed
         for folder in (_own_homes(), link.parent):
             folder.mkdir(0o700, parents=True, exist_ok=True)
-        stamp = f"{datetime.now():%Y%m%d-%H%M%S}-"
-        home = (given or Path(tempfile.mkdtemp(prefix=stamp, dir=_own_homes()))).absolute()
+        home = given.absolute() if given else _new_home()
         link.unlink(missing_ok=True)
         link.symlink_to(home)
     except OSError as error:
@@ -36,8 +36,6 @@ def prepare_home(given: Path | None, namespace: str, nodes: Iterable[str]) -> Pa
             f"{error.filename} cannot be written: {error.strerror}; set XDG_STATE_HOME to a "
             "folder that can"
         ) from None
-    if not given:
-        atexit.register(_leave, home)
     make_keys(home, nodes)
     return home
 
@@ -69,19 +67,31 @@ def _own_homes() -> Path:
 
 def _link(namespace: str) -> Path:
     domain = int(os.environ.get("ROS_DOMAIN_ID") or 0)
-    return _own_homes().parent / f"domain-{domain}" / namespace.strip("/")
+    network = Path("/proc/self/ns/net").resolve().name  # swarms in another one are out of reach
+    return _own_homes().parent / "running" / f"{network}-{domain}" / namespace.strip("/")
 
 
-def _leave(home: Path) -> None:
+def _new_home() -> Path:
+    """It is locked while its launcher lives, so those that killed ones left can be told apart."""
+    with FileLock(_own_homes() / _LOCK):
+        for old in _own_homes().glob("[!.]*"):
+            with suppress(Timeout), FileLock(old / _LOCK, blocking=False):
+                _drop_unused(old)
+        home = Path(tempfile.mkdtemp(prefix=f"{datetime.now():%Y%m%d-%H%M%S}-", dir=_own_homes()))
+        (lock := FileLock(home / _LOCK)).acquire()
+    atexit.register(_leave, home, lock)
+    return home
+
+
+def _leave(home: Path, lock: BaseFileLock) -> None:
     _drop_unused(home)
+    lock.release()
     if home.exists():
         print(f"its versions and their history are kept in {home}", file=sys.stderr)
 
 
 def _drop_unused(home: Path) -> None:
-    """Only one that was made here."""
-    if home.parent == _own_homes():
-        with suppress(UserError):
-            events = Registry(FolderShelf(home / GROUND)).events
-            if all(event.what in ("ground started", "live") for event in events):
-                shutil.rmtree(home, ignore_errors=True)
+    with suppress(UserError):
+        events = Registry(FolderShelf(home / GROUND)).events
+        if all(event.what in ("ground started", "live") for event in events):
+            shutil.rmtree(home, ignore_errors=True)
