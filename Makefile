@@ -22,8 +22,10 @@ endif
 swarm: setup
 	$(WITH_ROS) $(VENV)/bin/uavmec up swarm --slots 180 --speed 3
 
+# Swarms keep deadlines, so their tests have the machine to themselves.
 test: dev-setup
-	$(WITH_ROS) $(VENV)/bin/python -m pytest
+	$(WITH_ROS) $(VENV)/bin/python -m pytest -n 2 --dist worksteal --ignore tests/ros --ignore tests/launch
+	$(WITH_ROS) $(VENV)/bin/python -m pytest tests/ros tests/launch
 
 lint: dev-setup
 	$(VENV)/bin/ruff check .

@@ -124,6 +124,8 @@ class Blank(Longest):
 
 class Far(Longest):
     def steer(self, fields): return [[0, 7, 0]] * len(fields["east_m"])
+
+class Bare: pass
 """
 
 
@@ -148,6 +150,7 @@ def test_a_users_class_equals_the_rule_that_it_spells_out(write, kind, name, rul
         ("access", "{}:Blank", "gave NaN"),
         ("fleet", "{}:Far", r"below \(12, 7, 4\)"),
         ("fleet", "{}:Longest", "needs a method steer"),
+        ("access", "{}:Bare", r"needs the method __init__\(self, scenario\)"),
         ("access", "{}:Missing", "has no class Missing"),
         ("access", "{}.py:Longest", "there is no"),
         ("access", "no.such_module:Longest", "there is no no.such_module"),
