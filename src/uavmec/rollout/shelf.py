@@ -114,7 +114,8 @@ class Stored(Record):
             first = invalid.errors()[0]
         if first["loc"] == ("format",) and type(json.loads(content)["format"]) is int:
             raise UserError(f"{shelf}/{name} is of a format that this uavmec lacks; upgrade it")
-        raise UserError(f"{shelf}/{name} is damaged ({first['msg']}); restore it from a copy")
+        fault = ": ".join([*map(str, first["loc"]), first["msg"]])
+        raise UserError(f"{shelf}/{name} is damaged ({fault}); restore it from a copy")
 
     def save(self, shelf: Shelf, name: str = "") -> None:
         shelf.write(name or self.FILE, self.encoded() + b"\n")
