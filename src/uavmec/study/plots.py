@@ -57,7 +57,7 @@ class Sheet:
     def __init__(
         self, methods: Sequence[str], panels: int, columns: int = 3, tall: float = 3.0
     ) -> None:
-        columns = min(columns, panels)
+        self._columns = columns = min(columns, panels)
         rows = math.ceil(panels / columns)
         size = max(3.5 * columns, 6.0), tall * rows + 0.4
         self.figure = Figure(size, layout="constrained")
@@ -100,6 +100,7 @@ class Sheet:
             error = np.nan_to_num([[mean - low], [high - mean]])
             panel.errorbar(mean, row, xerr=error, fmt="o", color=self.colour(method), capsize=3)
         panel.set_yticks(range(len(found)), [short(method) for method in found])
+        panel.tick_params(labelleft=self.panels.index(panel) % self._columns == 0)
         panel.set_ylim(len(found) - 0.5, -0.5)
 
     def boxes(self, panel: Axes, samples: Mapping[str, Floats]) -> None:

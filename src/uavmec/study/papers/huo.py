@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from uavmec.learn.job import Budget
 from uavmec.scenario.loading import load_scenario
 from uavmec.study.claims import add_claims
@@ -81,7 +83,6 @@ def _figures_in_training(results: Results) -> Plot:
     keys = ("violations", "queue_mb", "throughput_mb", "power_w")
     for panel, key in zip(sheet.panels, keys, strict=True):
         sheet.curve(panel, ALL, *results.curves(ALL, key))
-        zoom_past_the_start(panel)
         panel.set_ylabel(LABELS[key])
     return Plot("fig4", "Fig. 4. MATD3-all's figures during training.", sheet.finish())
 
@@ -105,7 +106,9 @@ def _kpis(results: Results, methods: Sequence[str], name: str, caption: str) -> 
             windows = window_means(results.curves(method, key)[1]).T
             xs = [1 + window + 0.06 * (place - len(methods) // 2) for window in range(4)]
             sheet.series(panel, method, xs, [estimate(window) for window in windows])
-        zoom_past_the_start(panel)
+        usual = float(np.median([results.mean(method, key).mean for method in methods]))
+        low, high = panel.get_ylim()  # a learner's first quarter can be many times as high
+        panel.set_ylim(max(low, 0.85 * usual), min(high, 1.6 * usual))
         panel.set(xlabel="quarter of training", ylabel=LABELS[key], xticks=range(1, 5))
     caption += ": each test episode's throughput, and the queue and the power during training."
     return Plot(name, caption, sheet.finish())

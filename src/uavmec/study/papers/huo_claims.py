@@ -168,9 +168,9 @@ def _of_matd3_all(results: Results, measures: dict[str, Callable[[str], Floats]]
         ),
         change(
             "3",
-            f"the critics' loss, {ALL}, end against start",
+            f"the critics' loss, {ALL}, end against its peak",
             -95,
-            (plateau(critic), critic[:, 0]),
+            (plateau(critic), critic.max(axis=1)),
             [ALL],
         ),
         change("4", f"peak of violations, {ALL}, steady against early", -60, peaks, [ALL]),
