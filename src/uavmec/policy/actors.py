@@ -25,10 +25,6 @@ class Policy:
     terminal: Actor | None = None
     uav: Actor | None = None
 
-    def version(self, role: str) -> str:
-        actor = self.terminal if role == "terminal" else self.uav
-        return actor.version if actor else ""
-
     def score(self, fields: Floats) -> Floats:
         return _apply(self.terminal, fields).astype(np.float64, copy=False)
 
