@@ -82,7 +82,7 @@ def test_the_luck_of_arrivals_is_taken_out():
         return Terms(energy_j=0.1 * arrived[slot - 2] - tried, arrived_mb=arrived[slot])
 
     assert gap_of(terms_at).excess_cost == pytest.approx(-10 * 0.5)
-    assert gap_of(terms_at, away_at=100).set_aside and gap_of(terms_at, away_at=99).gaps
+    assert gap_of(terms_at, away_at=119).set_aside and gap_of(terms_at, away_at=0).set_aside
 
 
 def test_work_that_is_put_off_is_not_power_saved():

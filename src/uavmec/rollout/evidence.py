@@ -16,6 +16,7 @@ from uavmec.worlds.figures import Terms, edge_cost
 
 _LATE_SLOTS = 5  # a report that is later than this counts as missing
 _MANY_AWAY = 0.25  # of the UAVs
+_RECOVERY_SLOTS = 100  # for the queues that built up while they were away
 _LAGS = 8  # slots for which arrivals still show in the cost
 _FITTED_SLOTS = 400
 _BACKLOG_PRICE = 2.0  # times the mean energy of a Mb, since CPU energy grows faster than the work
@@ -107,7 +108,7 @@ class Evidence:
         rows, size, canary = np.array(self._pair), trial.block_slots, trial.stage == "canary"
         if not (self._obeyed and len(rows) == 2 * size and np.isfinite(rows).all()):
             return Pair(canary=canary)
-        if self._short_handed_slot > slot - 2 * size:
+        if self._short_handed_slot + _RECOVERY_SLOTS > slot - 2 * size:
             return Pair(canary=canary, set_aside=True)
         known = len(self._before)
         whole = np.concatenate([self._before, rows])
