@@ -20,7 +20,8 @@ ARGUMENTS = (
     ("speed", "1", "simulated seconds per second, or max for lock step", None),
     ("json", "false", "print the summary as JSON", ["true", "false", "True", "False"]),
     ("home", "", "keeps the keys and policy versions; a new folder each run if empty", None),
-    ("train", "false", "nothing is trained during a run", ["false", "False"]),
+    ("train", "true", "fine-tune the terminals' actor", ["true", "false", "True", "False"]),
+    ("live", "", "KEY=VALUE changes to that training, parted by spaces", None),
     ("backend", "kinematic", "UAVs move by the model", ["kinematic"]),
     ("record", "", "must be empty: use `ros2 bag record` beside the swarm", None),
 )
@@ -36,7 +37,8 @@ def start_swarm(context: LaunchContext) -> list[object]:
         for name in ("policy", "slots", "seed", "speed", "home")
         if given[name]
     ]
-    words += [f"--set={pair}" for pair in shlex.split(given["set"])]
+    words += [f"--{name}={pair}" for name in ("set", "live") for pair in shlex.split(given[name])]
+    words += ["--no-train"] if given["train"].lower() == "false" else []
     words += ["--json"] if given["json"].lower() == "true" else []
     return launch_actions(describe(options_from([*words, "--", given["scenario"]])))
 

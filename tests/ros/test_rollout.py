@@ -119,3 +119,16 @@ def test_a_forgery_and_two_kills_in_a_rollout_leave_all_on_one_version(tmp_path,
     assert "promoted, by operator" in lines
     kept = [json.loads(path.read_text()) for path in home.glob("nodes/*/versions.json")]
     assert [one["lineup"]["stable"]["version"] for one in kept] == [version_of(SHIPPED)] * 10
+
+
+def test_up_trains_by_default_and_offers_a_candidate(tmp_path):
+    live = ["window_slots=300", "steps=30", "least_gain=0"]
+    words = ["up", "access", "--slots=0", "--speed=max", *(f"--live={one}" for one in live)]
+    words += ["--set=terminals.count=5", f"--policy={bundle(tmp_path, 'shortest-first')}"]
+    with subprocess.Popen([*UAVMEC, *words], stderr=subprocess.PIPE, text=True) as up:
+        try:
+            line = next(line for line in up.stderr if "train" in line)
+        finally:
+            up.terminate()
+            up.communicate(timeout=60)
+    assert "gate, by the trainer (it saves" in line and up.returncode == 0

@@ -1,8 +1,9 @@
-"""The tag that shows which node telemetry is from. It covers all that a verdict rests on."""
+"""The tag that shows which node telemetry is from. It covers what verdicts and training use."""
 
 import hmac
 import json
 import struct
+from itertools import chain
 from operator import attrgetter
 
 from uavmec.agents.messages import Telemetry
@@ -14,9 +15,10 @@ _STANDING = attrgetter("counter", "until_slot", "held", "faults", "shadowed", "r
 
 
 def telemetry_tag(key: bytes, telemetry: Telemetry) -> bytes:
-    stamp, action = telemetry.stamp, telemetry.action
-    numbers = *_TERMS(telemetry.terms), *telemetry.observation, *action
-    words = stamp.sender, stamp.slot, telemetry.policy_version, telemetry.away, len(action)
+    stamp = telemetry.stamp
+    lists = telemetry.observation, telemetry.action, telemetry.gains, telemetry.position_m
+    numbers = *_TERMS(telemetry.terms), *chain(*lists)
+    words = stamp.sender, stamp.slot, telemetry.policy_version, telemetry.away, *map(len, lists)
     text = json.dumps([*words, *_STANDING(telemetry.standing)])
     return hmac.digest(key, text.encode() + struct.pack(f"<{len(numbers)}d", *numbers), "sha256")
 

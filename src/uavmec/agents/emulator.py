@@ -9,13 +9,11 @@ from uavmec.agents.checks import is_sound
 from uavmec.agents.messages import Arrivals, Beacon, Gains, Message
 from uavmec.agents.roster import EMULATOR, Run, number_of
 from uavmec.agents.schedule import Phase
-from uavmec.arrays import Floats
 from uavmec.physics import draws
 from uavmec.physics.channel import measure_gains
-from uavmec.physics.constants import Link
 from uavmec.physics.tasks import draw_task
 from uavmec.scenario import derived
-from uavmec.scenario.schema import AccessScenario, EdgeScenario, FleetScenario, FlyingScenario
+from uavmec.scenario.schema import AccessScenario, FleetScenario, FlyingScenario
 from uavmec.worlds.demand import Demand
 
 
@@ -53,16 +51,17 @@ class ChannelEmulator(Agent):
             elif phase == Phase.GRANT:  # the UAVs have moved by now
                 yield from self._measure_backhaul(scenario)
         elif phase == Phase.SENSE:
-            yield from self._supply_terminals(scenario)
+            yield from self._supply_terminals()
             if not isinstance(scenario, AccessScenario):
                 yield from self._measure_backhaul(scenario)
 
-    def _supply_terminals(self, scenario: EdgeScenario) -> Iterator[Message]:
-        link, positions_m = derived.link(scenario.channel), self._demand.positions_m(self.slot)[0]
+    def _supply_terminals(self) -> Iterator[Message]:
+        positions_m = self._demand.positions_m(self.slot)[0].tolist()
+        gains = self._demand.gains(self.slot, self._radios_m[np.newaxis])[0].tolist()
         counts, task_mb = self._demand.tasks(self.slot)
         tasks = np.split(task_mb, np.cumsum(counts)[:-1])
         for i, name in enumerate(self.run.roster.terminals):
-            yield self._gains(name, link, draws.UPLINK_GAIN, positions_m[i], self._radios_m)
+            yield self.to(name, Gains(gains[i], positions_m[i]))
             if len(tasks[i]):
                 yield self.to(name, Arrivals(tasks[i].tolist(), []))
 
@@ -75,10 +74,9 @@ class ChannelEmulator(Agent):
     def _measure_backhaul(self, scenario: FlyingScenario) -> Iterator[Message]:
         link, stations_m = derived.backhaul(scenario).link, derived.stations_m(scenario)
         for name, position_m in zip(self.run.roster.uavs, self._uavs_m, strict=True):
-            yield self._gains(name, link, draws.BACKHAUL_GAIN, position_m, stations_m)
-
-    def _gains(self, name: str, link: Link, purpose: int, at_m: Floats, peers_m: Floats) -> Gains:
-        gains = np.empty(len(peers_m))
-        key = draws.entity_key(self.run.episode, purpose, self.slot, number_of(name))
-        measure_gains(link, key, at_m, peers_m, gains)
-        return self.to(name, Gains(gains.tolist(), at_m.tolist()))
+            gains = np.empty(len(stations_m))
+            key = draws.entity_key(
+                self.run.episode, draws.BACKHAUL_GAIN, self.slot, number_of(name)
+            )
+            measure_gains(link, key, position_m, stations_m, gains)
+            yield self.to(name, Gains(gains.tolist(), position_m.tolist()))

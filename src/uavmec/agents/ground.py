@@ -2,12 +2,13 @@
 
 import hmac
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from uavmec.agents.agent import Agent
 from uavmec.agents.authentication import as_report, telemetry_tag
 from uavmec.agents.checks import is_sound
+from uavmec.agents.coach import Coach
 from uavmec.agents.messages import Command, Message, Parcel, Segment, Telemetry
 from uavmec.agents.roster import GROUND, Run
 from uavmec.agents.schedule import Phase
@@ -15,9 +16,12 @@ from uavmec.policy.bundle import Role
 from uavmec.policy.loading import roles_of
 from uavmec.rollout.controller import Controller
 from uavmec.rollout.host import Host
+from uavmec.rollout.lesson import Trainer
 from uavmec.rollout.package import first_versions
+from uavmec.rollout.settings import LiveSettings
 from uavmec.rollout.signing import Signed
 from uavmec.rollout.stages import Stages
+from uavmec.scenario.schema import FleetScenario
 from uavmec.worlds.figures import Terms, summarise
 
 _REORDER_SLOTS = 64  # telemetry that is older than this is no longer waited for
@@ -37,6 +41,7 @@ class GroundController(Agent):
     def __init__(self, run: Run, boot_id: int, rollouts: Controller | None = None) -> None:
         super().__init__(GROUND, run, boot_id)
         self.rollouts = rollouts
+        self.coach: Coach | None = None
         self._mail: list[Message] = []
         self.settled_slots = 0  # up to the last slot that every node reported
         self._settled: dict[str, Telemetry] = {}
@@ -48,6 +53,12 @@ class GroundController(Agent):
     @property
     def finished(self) -> bool:
         return 0 < self.run.slots <= self.settled_slots
+
+    def train(self, settings: LiveSettings, trainer: Trainer, keep: Callable[[bytes], str]) -> None:
+        """From now on, where there are terminals and their versions can change."""
+        run = self.run
+        if self.rollouts and not isinstance(run.scenario, FleetScenario):
+            self.coach = Coach(run, run.scenario, self.rollouts.stages, settings, trainer, keep)
 
     def act(self, phase: Phase) -> Iterator[Message]:
         return iter(self.mail())
@@ -77,6 +88,8 @@ class GroundController(Agent):
         reports[sender] = message
         if len(reports) == len(self.run.roster.workers):
             self._settled, self.settled_slots = reports, slot + 1
+            if self.coach:
+                self.coach.close_slot(slot, reports)
         oldest = max(self.settled_slots, slot - _REORDER_SLOTS)
         for stale in [old for old in self._unsettled if old < oldest]:
             del self._unsettled[stale]

@@ -132,6 +132,7 @@ class Telemetry(Message):
     totals: Terms = field(default_factory=Terms)
     observation: list[float] = field(default_factory=list)
     action: list[float] = field(default_factory=list)
+    gains: list[float] = field(default_factory=list)
     policy_version: str = ""
     position_m: list[float] = field(default_factory=list)
     finished: list[Segment] = field(default_factory=list)
@@ -143,6 +144,7 @@ class Telemetry(Message):
     late_messages: int = 0
     refused_messages: int = 0
     away: bool = False
+    flight: str = ""
     standing: Standing = field(default_factory=Standing)
 
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from uavmec.rollout.keys import GROUND as GROUND
 from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
 
-BS, CLOUD, GROUND, EMULATOR = "bs", "cloud", "ground", "emulator"
+BS, CLOUD, EMULATOR = "bs", "cloud", "emulator"
 ALL_TERMINALS, ALL_UAVS = "terminals", "uavs"
 
 
@@ -72,6 +73,6 @@ class Run:
     @cached_property
     def episode(self) -> int:
         """The key of the simulator's first episode."""
-        from uavmec.physics.draws import episode_key  # the ground controller needs no numba
+        from uavmec.physics.draws import episode_key  # numba is slow to import
 
         return episode_key(self.seed, 0)

@@ -80,7 +80,7 @@ class Terminal(Worker):
         )
         uav_score, bs_score = self.report.action = self.keeper.decide(self.slot, fields).tolist()
         self.report.observation, self.report.position_m = fields.tolist(), self._position_m
-        self.report.policy_version = self.keeper.version
+        self.report.policy_version, self.report.gains = self.keeper.version, self._gains.tolist()
         self._weights = fields[[layout.BS_WEIGHT, layout.UAV_WEIGHT]].tolist()
 
         east_m, north_m, _ = self._position_m

@@ -62,15 +62,15 @@ def declare_scenario(parser: argparse.ArgumentParser) -> None:
     declare_changes(parser)
 
 
-def declare_changes(parser: argparse.ArgumentParser) -> None:
+def declare_pairs(parser: argparse.ArgumentParser, option: str, what: str, dest: str) -> None:
+    text = f"change {what}; may be repeated"
     parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        dest="overrides",
-        metavar="KEY=VALUE",
-        help="change a key of the scenario; may be repeated",
+        option, action="append", default=[], dest=dest, metavar="KEY=VALUE", help=text
     )
+
+
+def declare_changes(parser: argparse.ArgumentParser) -> None:
+    declare_pairs(parser, "--set", "a key of the scenario", "overrides")
     parser.add_argument(
         "--seed", type=whole_number(0, 2**63 - 1), default=0, help="keys every random draw (0)"
     )
@@ -98,13 +98,7 @@ def declare_budget(
 
 
 def declare_learning(parser: argparse.ArgumentParser, device: str) -> None:
-    parser.add_argument(
-        "--learn",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change a learner's setting, such as matd3.warm_start=true; may be repeated",
-    )
+    declare_pairs(parser, "--learn", "a learner's setting, such as matd3.warm_start=true", "learn")
     parser.add_argument(
         "--device",
         choices=("auto", "cpu", "cuda"),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from uavmec.cli import drill
-from uavmec.cli.arguments import declare_scenario
+from uavmec.cli.arguments import declare_pairs, declare_scenario
 from uavmec.errors import UserError
 
 if TYPE_CHECKING:
@@ -45,14 +45,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def _declare_action(name: str, parser: argparse.ArgumentParser) -> None:
     if name == "start":
         parser.add_argument("bundle", metavar="BUNDLE", help="its folder")
-        parser.add_argument(
-            "--set",
-            action="append",
-            default=[],
-            dest="overrides",
-            metavar="KEY=VALUE",
-            help="change a setting of the trial, such as max_pairs=200; may be repeated",
-        )
+        declare_pairs(parser, "--set", "a setting of the trial, such as max_pairs=200", "overrides")
         parser.add_argument("--again", action="store_true", help="although it was rolled back")
         parser.add_argument(
             "--wait", action="store_true", help="for the verdict; exits 1 unless it is promoted"
@@ -157,7 +150,7 @@ def _start(operator: "Operator", arguments: argparse.Namespace) -> int:
         for event in operator.ask("history")["events"]:
             if event["counter"] > shown:
                 shown = event["counter"]
-                if event["what"] in VERDICTS:
+                if event["what"] in (*VERDICTS, "proved"):
                     print(json.dumps(event) if arguments.json else event_line(event))
                     return int(event["what"] != "promoted")
                 print(event_line(event), file=sys.stderr, flush=True)

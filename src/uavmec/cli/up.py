@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from uavmec.cli.arguments import (
     Parser,
+    declare_pairs,
     declare_policy,
     declare_scenario,
     positive_number,
@@ -51,8 +52,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
         help="keep the keys and policy versions here, and go on from them (a new folder each run)",
     )
     parser.add_argument(
-        "--no-train", action="store_true", help="train nothing during the run, as no run does yet"
+        "--no-train", action="store_true", help="do not fine-tune the terminals' actor as it runs"
     )
+    declare_pairs(parser, "--live", "a setting of that training, such as explore=false", "live")
 
 
 def _options(arguments: argparse.Namespace) -> "SwarmOptions":
@@ -67,6 +69,8 @@ def _options(arguments: argparse.Namespace) -> "SwarmOptions":
         speed=arguments.speed,
         json=arguments.json,
         home=arguments.home,
+        train=not arguments.no_train,
+        live=arguments.live,
     )
 
 

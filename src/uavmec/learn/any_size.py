@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from uavmec.arrays import Floats
 from uavmec.learn.matd3 import Matd3
 from uavmec.learn.networks import Trained
+from uavmec.learn.pairing import paired_gaps
 from uavmec.learn.replay import Batch
 from uavmec.learn.scaling import WeightScaling
 from uavmec.learn.score_networks import AnchoredActor
@@ -34,10 +35,8 @@ class _Probe(NamedTuple):
 
 
 def paired_slope(nudges: Tensor, costs: Tensor) -> Tensor:
-    """The direction in which the cost rises. Every batch counts alike, whatever its cost's size."""
-    ahead, behind = costs.chunk(2)
-    gaps = (ahead - behind) / (ahead + behind + 1e-12)
-    gaps = gaps / (gaps.square().mean().sqrt() + 1e-12)
+    """The direction in which the cost rises."""
+    gaps = paired_gaps(costs)
     return torch.einsum("e,e...->...", gaps.to(nudges), nudges[: len(gaps)]) / len(gaps)
 
 

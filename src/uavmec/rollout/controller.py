@@ -94,7 +94,8 @@ class Controller:
         rollout: dict[str, Any] | None = None
         if state.rollout:
             trial = state.rollout.trial
-            rollout = {"role": trial.role, "version": trial.candidate.version, "stage": trial.stage}
+            stage = "proved" if state.rollout.proved else trial.stage
+            rollout = {"role": trial.role, "version": trial.candidate.version, "stage": stage}
             rollout |= {"cohort": trial.cohort, "evidence": stages.evidence(stages.pairs)}
         versions = {
             role: {
@@ -211,6 +212,7 @@ class Controller:
         if order.role and order.role not in stages.crews:
             raise Refused(f"{stages.scenario.kind} has no {order.role} actor")
         tried = stages.state.rollout and stages.state.rollout.trial
+        by_trainer = stages.state.rollout and stages.state.rollout.by_trainer
         match order.action:
             case "history":
                 return {"events": [event.as_json() for event in stages.registry.events]}
@@ -222,7 +224,7 @@ class Controller:
                 if tried and tried.stage == "gate":
                     raise Refused("the candidate has yet to pass the simulator gate; wait for that")
                 stages.end("promoted", by, order.reason)
-            case "rollback" if tried and order.role in (None, tried.role):
+            case "rollback" if tried and order.role in (None, tried.role) and not by_trainer:
                 stages.end("rolled back", by, order.reason)
             case "rollback":
                 if not order.role and len(stages.crews) > 1:

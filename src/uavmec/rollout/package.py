@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from uavmec.errors import UserError
 from uavmec.policy.actors import Actor
 from uavmec.policy.baselines import baseline_names, rule_actor
-from uavmec.policy.bundle import ActorEntry, Role, read_graph, read_manifest
+from uavmec.policy.bundle import ActorEntry, Graph, Role, read_graph, read_manifest, write_bundle
 from uavmec.policy.loading import bundle_folder, check_fit, graph_actor, roles_of
 from uavmec.rollout.shelf import Record
 from uavmec.rollout.signing import Refused
@@ -45,6 +45,13 @@ def pack_bundle(folder: Path) -> dict[Role, bytes]:
     return packages
 
 
+def write_package(folder: Path, package: bytes, scenario: Scenario) -> None:
+    header, content = unpack(package)
+    entry = header.entry
+    graph = Graph(content, entry.opset, entry.inputs, entry.outputs, entry.choices)
+    write_bundle(folder, {header.role: graph}, scenario.model_dump(mode="json"), {"live": True})
+
+
 def first_versions(policy: str, scenario: Scenario) -> Mapping[Role, bytes | str]:
     """A POLICY's packages, or the names of its rules."""
     if policy in baseline_names(scenario.kind):
@@ -76,6 +83,13 @@ def load_package(package: bytes, role: Role, scenario: Scenario) -> Actor:
         return graph_actor(entry, graph, role, scenario, origin)
     except UserError as error:
         raise Refused(str(error)) from None
+
+
+def release_actor(source: bytes | str, role: Role, scenario: Scenario) -> Actor:
+    """Of a package, or of a rule's name."""
+    if isinstance(source, str):
+        return rule_actor(source, role, scenario)
+    return load_package(source, role, scenario)
 
 
 def _check_graph(graph: bytes, entry: ActorEntry, origin: str) -> None:

@@ -25,6 +25,7 @@ What = Literal[
     "shadow",
     "canary",
     "trial",
+    "proved",
     "promoted",
     "rolled back",
     "inconclusive",
@@ -39,6 +40,8 @@ HISTORY, _PACKAGES = "history", "packages"
 class Rollout(Record):
     trial: Trial
     settings: TrialSettings
+    by_trainer: bool = False
+    proved: bool = False  # better, and waiting in the shadow for the operator
 
 
 class State(Record):

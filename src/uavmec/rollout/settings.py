@@ -1,4 +1,4 @@
-"""How a candidate is tried. `uavmec rollout start --set KEY=VALUE` changes these."""
+"""How a candidate is tried (`rollout start --set`), and how one is trained (`up --live`)."""
 
 from collections.abc import Iterable
 from typing import Annotated, Self
@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool, model_validator
 
 from uavmec.policy.bundle import Role
 from uavmec.scenario.schema import NotNegative, Positive, Section
-from uavmec.scenario.settings import flatten, parse_yaml, split_pair, validate
+from uavmec.scenario.settings import Model, flatten, parse_yaml, split_pair, validate
 
 Count = Annotated[int, Field(strict=True, ge=1, le=10_000)]
 Chance = Annotated[float, Field(strict=True, gt=0, le=0.5)]
@@ -47,10 +47,27 @@ _FLIGHT = {
 }
 
 
+class LiveSettings(Section):
+    window_slots: Annotated[int, Field(strict=True, ge=300, le=100_000)] = 600
+    kept_slots: Annotated[int, Field(strict=True, ge=300, le=100_000)] = 1200
+    steps: Count = 200
+    least_gain: NotNegative = 0.015
+    explore: StrictBool = True
+    promote: StrictBool = True
+
+
 def trial_settings(role: Role, pairs: Iterable[str] = ()) -> TrialSettings:
-    usual = TrialSettings().model_dump() | (_FLIGHT if role == "uav" else {})
+    return _changed(TrialSettings, _FLIGHT if role == "uav" else {}, pairs, "--set")
+
+
+def live_settings(pairs: Iterable[str]) -> LiveSettings:
+    return _changed(LiveSettings, {}, pairs, "--live")
+
+
+def _changed(model: type[Model], own: dict[str, float], pairs: Iterable[str], option: str) -> Model:
+    usual = model().model_dump() | own
     settings = dict(flatten(usual, "the default", None))
     for pair in pairs:
-        key, text = split_pair(pair, "--set")
-        settings.update(flatten({key: parse_yaml(text, f"--set {key}")}, "--set", list(usual)))
-    return validate(TrialSettings, settings, "--set")
+        key, text = split_pair(pair, option)
+        settings.update(flatten({key: parse_yaml(text, f"{option} {key}")}, option, list(usual)))
+    return validate(model, settings, option)

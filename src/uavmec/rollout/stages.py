@@ -16,7 +16,8 @@ from uavmec.rollout.directive import Release, Stage, Trial
 from uavmec.rollout.evidence import Evidence, Pair, Report, Reports, figure_names
 from uavmec.rollout.host import Host
 from uavmec.rollout.keys import GROUND
-from uavmec.rollout.package import load_package
+from uavmec.rollout.lesson import TRAINER
+from uavmec.rollout.package import load_package, release_actor
 from uavmec.rollout.registry import VERDICTS, Registry, Rollout, State, What
 from uavmec.rollout.settings import TrialSettings
 from uavmec.rollout.signing import Refused
@@ -46,6 +47,7 @@ class Stages:
         self._evidence = Evidence(scenario, nodes)
         self._objections: dict[int, str | None] = {}  # by command; None while the gate runs
         self._shadow_slots, self._shadowed = 0, dict[str, int]()
+        self.promotes = True  # by itself
         self._placed = False  # whether the blocks have been laid out on this run's slots
 
     @property
@@ -70,17 +72,20 @@ class Stages:
         )
 
     def start(self, role: Role, package: bytes, settings: TrialSettings, by: str, why: str) -> None:
-        if rollout := self.state.rollout:
+        if (rollout := self.state.rollout) and not rollout.by_trainer:
             version = rollout.trial.candidate.version
             raise Refused(f"version {version} is being tried; wait for its verdict, or abort it")
         if load_package(package, role, self.scenario).version == self.stable(role).version:
             raise Refused(f"version {self.stable(role).version} is the stable one already")
+        if rollout:
+            self.end("aborted", GROUND, "the operator's candidate goes first")
         candidate = self.registry.store(package, self.state.counter + 1)
         trial = Trial(
             role=role, candidate=candidate, stage="gate", block_slots=settings.block_slots
         )
         first: Stage = "gate" if settings.gate else "shadow"
-        self._enter(first, Rollout(trial=trial, settings=settings), by, why, ())
+        rollout = Rollout(trial=trial, settings=settings, by_trainer=by == TRAINER)
+        self._enter(first, rollout, by, why, ())
         self.pairs = ()
 
     def end(self, what: What, by: str, reason: str) -> None:
@@ -129,7 +134,7 @@ class Stages:
             self._pass_gate(rollout)
         elif not self._placed:
             self._enter(rollout.trial.stage, rollout, GROUND, "taken up again", self.pairs)
-        elif rollout.trial.stage == "shadow":
+        elif rollout.trial.stage == "shadow" and not rollout.proved:
             self._pass_shadow(rollout, reports)
 
     def evidence(self, pairs: Sequence[Pair]) -> dict[str, Any]:
@@ -149,10 +154,11 @@ class Stages:
         events = self.registry.events[self._earlier_events :]
         return [event.as_json() for event in events if event.what in VERDICTS]
 
+    def source(self, release: Release) -> bytes | str:
+        return self.registry.package(release) if release.digest else release.version
+
     def actor(self, release: Release, role: Role) -> Actor:
-        if release.digest:
-            return load_package(self.registry.package(release), role, self.scenario)
-        return rule_actor(release.version, role, self.scenario)
+        return release_actor(self.source(release), role, self.scenario)
 
     def _with_stables(self, role: Role, stables: tuple[Release, ...]) -> dict[str, Any]:
         live = tuple(one for one in self.state.live if one != role)
@@ -172,7 +178,8 @@ class Stages:
         trial = rollout.trial.model_copy(update=changes)
         about = {"role": trial.role, "version": trial.candidate.version, "reason": reason}
         entered = rollout.model_copy(update={"trial": trial})
-        self.record(stage, by, {"rollout": entered}, evidence=self.evidence(pairs), **about)
+        what: What = "proved" if rollout.proved else stage
+        self.record(what, by, {"rollout": entered}, evidence=self.evidence(pairs), **about)
         self._placed, self._shadow_slots, self._shadowed = True, 0, {}
 
     def _pass_gate(self, rollout: Rollout) -> None:
@@ -218,7 +225,12 @@ class Stages:
 
     def _judge(self, rollout: Rollout) -> None:
         settings = rollout.settings
-        if found := judge.verdict(self.pairs, settings, figure_names(self.scenario)):
+        found = judge.verdict(self.pairs, settings, figure_names(self.scenario))
+        if found and found.outcome == "promoted" and not self.promotes:
+            reason = f"{found.reason}; `uavmec rollout promote` makes it stable"
+            proved = rollout.model_copy(update={"proved": True})
+            self._enter("shadow", proved, GROUND, reason, self.pairs)
+        elif found:
             self.end(found.outcome, GROUND, found.reason)
         elif rollout.trial.stage == "canary" and judge.canary_passed(self.pairs, settings):
             self._enter("trial", rollout, GROUND, "", self.pairs)

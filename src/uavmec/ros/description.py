@@ -16,6 +16,7 @@ from uavmec.agents.roster import EMULATOR, GROUND, Roster
 from uavmec.errors import RunError, UserError
 from uavmec.policy.loading import load_policy
 from uavmec.resources import share_dir
+from uavmec.rollout.settings import live_settings
 from uavmec.ros.homes import FIRST_NAMESPACE, prepare_home
 from uavmec.scenario.loading import load_scenario
 from uavmec.scenario.schema import FleetScenario
@@ -43,6 +44,8 @@ class SwarmOptions:
     speed: float = 1.0  # infinite for lock step
     json: bool = False
     home: Path | None = None
+    train: bool = True
+    live: Sequence[str] = ()
 
 
 def describe(options: SwarmOptions) -> list[Process]:
@@ -52,6 +55,7 @@ def describe(options: SwarmOptions) -> list[Process]:
     """
     scenario = load_scenario(options.scenario, options.overrides)
     load_policy(options.policy, scenario)
+    live_settings(options.live)
     if not isinstance(scenario, FleetScenario):
         Demand(scenario)
     roster = Roster(scenario)
@@ -72,6 +76,8 @@ def describe(options: SwarmOptions) -> list[Process]:
         "lock_step": lock_step,
         "speed": 1.0 if lock_step else options.speed,
         "json": options.json,
+        "train": options.train,
+        "live": list(options.live),
     }
     namespace = _free_namespace()
     parameters["home"] = str(prepare_home(options.home, namespace, roster.workers))

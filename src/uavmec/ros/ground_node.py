@@ -12,11 +12,17 @@ from uavmec.agents.ground import GroundController, make_rollouts
 from uavmec.agents.messages import Barrier
 from uavmec.agents.schedule import PHASES
 from uavmec.errors import UserError
+from uavmec.resources import user_path
 from uavmec.rollout.controller import Controller
+from uavmec.rollout.keys import GROUND
+from uavmec.rollout.lesson import CANDIDATE
+from uavmec.rollout.package import write_package
+from uavmec.rollout.settings import live_settings
 from uavmec.rollout.telling import event_line
 from uavmec.ros import codec
 from uavmec.ros.base_node import AIR_QOS, SwarmNode
 from uavmec.study.summary import heading, render
+from uavmec.study.trainer import train_apart
 
 _PROGRESS_S = 5.0
 _LAST_REPORTS_S = 5.0  # how long after the end telemetry is waited for
@@ -28,6 +34,11 @@ class GroundNode(SwarmNode):
         self._policy = self.setting("policy", "shipped", "the first stable policy")
         self._json = self.setting("json", False, "print the summary as one JSON object")
         self.agent = GroundController(self.run, self.boot_id, self._take_up_rollouts(name))
+        live = live_settings(filter(None, self.setting("live", [""], "KEY=VALUE, as for --live")))
+        if self.setting("train", False, "fine-tune the terminals' actor from telemetry"):
+            self.agent.train(live, train_apart, self._keep_candidate)
+        if self.agent.rollouts:
+            self.agent.rollouts.stages.promotes = live.promote
         self._started_s: float | None = None
         self._ended_s: float | None = None
         self._heard_s = self._shown_s = time.monotonic()
@@ -79,11 +90,18 @@ class GroundNode(SwarmNode):
         self.create_service(srv.Order, "~/order", on_order)
         return rollouts
 
+    def _keep_candidate(self, package: bytes) -> str:
+        folder = user_path(self.get_parameter("home").value) / GROUND / CANDIDATE
+        write_package(folder, package, self.run.scenario)
+        return str(folder)
+
     def _tell_events(self, rollouts: Controller) -> None:
         events = rollouts.stages.registry.events
         for event in events[self._events_shown :]:
             if event.what != "live" or event.state.counter > 1:
                 _tell(event_line(event.as_json()))
+        while self.agent.coach and self.agent.coach.notes:
+            _tell(self.agent.coach.notes.pop(0))
         if rollouts.trouble not in ("", self._trouble_shown):
             _tell(rollouts.trouble)
         self._events_shown, self._trouble_shown = len(events), rollouts.trouble

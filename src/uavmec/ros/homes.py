@@ -15,6 +15,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from uavmec.errors import UserError
 from uavmec.rollout.keys import GROUND, provide_keys
+from uavmec.rollout.lesson import CANDIDATE
 from uavmec.rollout.registry import Registry
 from uavmec.rollout.shelf import FolderShelf
 
@@ -93,5 +94,6 @@ def _leave(home: Path, lock: BaseFileLock) -> None:
 def _drop_unused(home: Path) -> None:
     with suppress(UserError):
         events = Registry(FolderShelf(home / GROUND)).events
-        if all(event.what in ("ground started", "live") for event in events):
+        untouched = all(event.what in ("ground started", "live") for event in events)
+        if untouched and not (home / GROUND / CANDIDATE).exists():
             shutil.rmtree(home, ignore_errors=True)

@@ -24,11 +24,11 @@ class AccessWorld(World):
     # The last slot's arrivals, as `Demand.tasks` gives them.
     arrivals: tuple[Ints, Floats]
 
-    def __init__(self, scenario: EdgeScenario) -> None:
+    def __init__(self, scenario: EdgeScenario, demand: Demand | None = None) -> None:
         self.scenario = scenario
         self.access = derived.access(scenario)
         self.server_count = 1 + scenario.uavs.count
-        self._demand = Demand(scenario)
+        self._demand = demand or Demand(scenario)
 
     def reset(self, seed: int, episodes: Sequence[int]) -> None:
         scenario, keys = self.scenario, episode_keys(seed, episodes)
@@ -51,6 +51,7 @@ class AccessWorld(World):
         self.terminal_fields = self.state.fields
         self._term_columns = as_columns(self.state.terms)
         self._demand.reset(keys)
+        self._demand.begin(self.state)
         self.slot = 0
         self._observe()
 
@@ -82,7 +83,8 @@ class AccessWorld(World):
 
     def _observe(self) -> None:
         self.positions_m = self._demand.positions_m(self.slot)
-        edge_slot.observe(self.access, self.state, self.positions_m, self.slot)
+        gains = self._demand.gains(self.slot, self.state.radios_m)
+        edge_slot.observe(self.access, self.state, gains, self.slot)
 
     def _after_serving(self) -> None:
         """Hovering UAVs forward nothing."""

@@ -1,4 +1,4 @@
-"""Where the terminals are and what work reaches them. The channel emulator uses this too."""
+"""Where the terminals are, their gains, and their work. The channel emulator uses this too."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,11 +8,15 @@ from numpy.typing import NDArray
 
 from uavmec.arrays import Floats, Ints
 from uavmec.physics import draws, mobility
+from uavmec.physics.channel import measure_gains
 from uavmec.physics.compiled import compiled
+from uavmec.physics.constants import Link
+from uavmec.scenario import derived
 from uavmec.scenario.arrivals import read_trace
 from uavmec.scenario.placement import place
 from uavmec.scenario.schema import EdgeScenario
 from uavmec.scenario.tracks import Tracks
+from uavmec.worlds.edge_slot import EdgeState
 
 
 def episode_keys(seed: int, episodes: Sequence[int]) -> Ints:
@@ -24,6 +28,7 @@ class Demand:
 
     def __init__(self, scenario: EdgeScenario) -> None:
         self._scenario = scenario
+        self._link = derived.link(scenario.channel)
         self._placement = place(scenario)
         self._trace = None
         if scenario.terminals.arrivals:
@@ -53,6 +58,9 @@ class Demand:
                 room_m = self._scenario.area_m - high_m
                 self._offsets_m[:] = np.clip(self._positions_m[..., :2], -low_m, room_m)
 
+    def begin(self, state: EdgeState) -> None:
+        """Episodes begin as the scenario says, with empty queues."""
+
     def arrays(self) -> list[NDArray[Any]]:
         return [self._positions_m, self._legs]
 
@@ -65,6 +73,10 @@ class Demand:
         elif self._scenario.terminals.hotspots.count and not self._placement.positions:
             self._follow_hotspots(slot)
         return self._positions_m
+
+    def gains(self, slot: int, radios_m: Floats) -> Floats:
+        """To each radio, from where `positions_m` last put the terminals."""
+        return _measure(self._link, self._keys, slot, self._positions_m, radios_m)
 
     def tasks(self, slot: int) -> tuple[Ints, Floats]:
         """How many tasks arrive at each terminal, and all their sizes in Mb, in that order."""
@@ -86,6 +98,17 @@ class Demand:
         travelled_m = slot * self._scenario.slot_s * hotspots.speed_mps
         square = self._scenario.area_m, hotspots.roaming_fraction
         _drift(*square, travelled_m, self._keys, self._legs, self._offsets_m, self._positions_m)
+
+
+@compiled
+def _measure(link: Link, keys: Ints, slot: int, positions_m: Floats, radios_m: Floats) -> Floats:
+    gains = np.empty((len(keys), positions_m.shape[1], radios_m.shape[1]))
+    for episode in range(len(keys)):
+        peers_m = radios_m[episode]
+        for i in range(positions_m.shape[1]):
+            key = draws.entity_key(int(keys[episode]), draws.UPLINK_GAIN, slot, i)
+            measure_gains(link, key, positions_m[episode, i], peers_m, gains[episode, i])
+    return gains
 
 
 @compiled

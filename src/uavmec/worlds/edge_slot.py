@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from uavmec.arrays import Flags, Floats, Ints, Records
-from uavmec.physics import draws, layout, queues
+from uavmec.physics import layout, queues
 from uavmec.physics.admission import grant_at_bs, grant_at_uav, serve_at_uav, uav_energy_j
-from uavmec.physics.channel import measure_gains
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Access
 from uavmec.physics.terminal import follow_grants, observe_terminal
@@ -49,23 +48,20 @@ class EdgeState(NamedTuple):
 
 
 @compiled
-def observe(access: Access, state: EdgeState, positions_m: Floats, slot: int) -> None:
+def observe(access: Access, state: EdgeState, gains: Floats, slot: int) -> None:
     """Step 1."""
     radios = state.radios_m.shape[1]
-    gains = np.empty(radios)
     held_mb = np.empty(radios)
     for episode in range(len(state.keys)):
-        radios_m, admitting = state.radios_m[episode], state.admitting[episode]
+        admitting = state.admitting[episode]
         for i in range(state.terminals.shape[1]):
             own = state.terminals[episode, i]
-            key = draws.entity_key(state.keys[episode], draws.UPLINK_GAIN, slot, i)
-            measure_gains(access.link, key, positions_m[episode, i], radios_m, gains)
             for radio in range(radios):
                 held_mb[radio] = state.held_mb[episode, radio, i]
             queue_mb = own.backlog_mb, own.virtual_local_mb, own.virtual_uav_mb
             history_mb, out = state.history_mb[episode, i], state.fields[episode, i]
             own.serving = observe_terminal(
-                access, slot, queue_mb, history_mb, gains, held_mb, admitting, out
+                access, slot, queue_mb, history_mb, gains[episode, i], held_mb, admitting, out
             )
 
 

@@ -18,6 +18,7 @@ from uavmec.scenario import derived
 from uavmec.scenario.schema import SwarmScenario
 from uavmec.worlds.access import AccessWorld
 from uavmec.worlds.base import checked_actions
+from uavmec.worlds.demand import Demand
 from uavmec.worlds.edge_slot import EdgeState, complete
 from uavmec.worlds.figures import TERMS, as_columns
 
@@ -35,8 +36,8 @@ class FlightState(NamedTuple):
 class SwarmWorld(AccessWorld):
     scenario: SwarmScenario
 
-    def __init__(self, scenario: SwarmScenario) -> None:
-        super().__init__(scenario)
+    def __init__(self, scenario: SwarmScenario, demand: Demand | None = None) -> None:
+        super().__init__(scenario, demand)
         self.airspace = derived.airspace(scenario)
         self._airframe = derived.airframe(scenario)
         self._backhaul = derived.backhaul(scenario)

@@ -4,6 +4,7 @@ Terms terms                  # of this slot
 Terms totals                 # since the node's start, so that a lost report loses no figure
 float64[] observation        # empty unless its actor ran in this slot
 float64[] action
+float64[] gains              # a terminal's, to the BS and then each UAV
 string policy_version        # a baseline's name, or the start of the graph's SHA-256
 float64[] position_m
 Segment[] finished
@@ -15,4 +16,5 @@ uint64[] accepted_transfers  # received, and perhaps still open at their sender
 uint64 late_messages         # since the node's start
 uint64 refused_messages
 bool away                    # a UAV that is out of service for its battery
+string flight                # what its vehicle is doing, if it has one
 Standing standing
