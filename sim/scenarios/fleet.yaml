@@ -28,6 +28,19 @@ flight:
   separation_m: 10
   neighbour_m: 200
 
+safety:                       # see docs/flight.md
+  fence_m: null               # an outline: [[east, north], ...]. null: the square
+  no_fly_m: []                # a list of outlines
+  margin_m: null              # from those, and twice between UAVs. null: 0, or what vehicles need
+  floor_m: 30                 # a vehicle that returns by itself flies no lower
+  ceiling_m: null
+  stale_s: 10                 # without moves or positions a vehicle holds for this long, then returns
+
+origin:                       # of the square's south-west corner, for vehicles
+  latitude_deg: null
+  longitude_deg: null
+  altitude_m: null            # of the ground, above mean sea level
+
 gbs:
   positions_m: [[250, 250], [750, 250], [500, 750]]
   bandwidth_mhz: 10

@@ -52,6 +52,19 @@ flight:
   separation_m: 10
   neighbour_m: 200
 
+safety:                       # see docs/flight.md
+  fence_m: null               # an outline: [[east, north], ...]. null: the square
+  no_fly_m: []                # a list of outlines
+  margin_m: null              # from those, and twice between UAVs. null: 0, or what vehicles need
+  floor_m: 30                 # a vehicle that returns by itself flies no lower
+  ceiling_m: null
+  stale_s: 10                 # without moves or positions a vehicle holds for this long, then returns
+
+origin:                       # of the square's south-west corner, for vehicles
+  latitude_deg: null
+  longitude_deg: null
+  altitude_m: null            # of the ground, above mean sea level
+
 propulsion:                   # rotary wing (Zeng, Xu and Zhang, 2019)
   blade_power_w: 79.86
   induced_power_w: 88.63

@@ -45,3 +45,9 @@ def make_writable_folder(out: Path) -> None:
         raise UserError(
             f"{out} cannot be written: {error.strerror}; choose another --out"
         ) from None
+
+
+def make_empty_folder(out: Path) -> None:
+    make_writable_folder(out)
+    if any(out.iterdir()):
+        raise UserError(f"{out} is not empty; choose another --out")

@@ -1,9 +1,14 @@
 """Signals as a flag. An exception could come twice, or inside compiled code or a DDS call."""
 
+import os
 import signal
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_WATCH_S = 0.1
+_GRACE_S = 3.0
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
@@ -17,6 +22,21 @@ def catch_stop_signals() -> list[int]:
         if not under_nohup:
             signal.signal(number, lambda number, _: received.append(number))
     return received
+
+
+def stop_with_parent(parent: int | None) -> list[int]:
+    """As `catch_stop_signals`, and the parent's death counts as one. A busy process is ended."""
+    signals = catch_stop_signals()
+
+    def watch() -> None:
+        while not signals and parent in (None, os.getppid()):
+            time.sleep(_WATCH_S)
+        signals.append(signal.SIGTERM)
+        time.sleep(_GRACE_S)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    return signals
 
 
 def ignore_stop_signals() -> None:

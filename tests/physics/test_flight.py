@@ -34,7 +34,7 @@ def test_moves_keep_the_square_and_the_separation_all_along_their_paths(seed):
 
 
 def test_neither_of_two_rivals_always_gives_way():
-    intents = np.array([(100, 100, 0, 48, False), (190, 100, np.pi, 48, False)], moves.INTENT)
+    intents = np.array([(100, 100, 0, 48, False, 0), (190, 100, np.pi, 48, False, 0)], moves.INTENT)
     yields = np.array([moves.resolve_moves(AIRSPACE, intents, 5, slot)[1] for slot in range(400)])
     assert (yields.sum(axis=1) == 1).all()
     assert yields.mean(axis=0) == pytest.approx([0.5, 0.5], abs=0.1)

@@ -12,7 +12,8 @@ import pytest
 from support import UAVMEC, assert_balanced, assert_same_figures, run_json
 
 from uavmec.errors import RunError
-from uavmec.ros.description import SwarmOptions, describe
+from uavmec.ros.description import describe
+from uavmec.ros.options import SwarmOptions
 from uavmec.ros.supervisor import supervise
 
 

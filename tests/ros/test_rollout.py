@@ -13,9 +13,10 @@ from uavmec.rollout.keys import OPERATOR
 from uavmec.rollout.orders import Operator
 from uavmec.rollout.shelf import FolderShelf
 from uavmec.rollout.signing import new_secret, sign
-from uavmec.ros.description import SwarmOptions, describe, loopback_environment
+from uavmec.ros.description import describe, loopback_environment
 from uavmec.ros.homes import find_swarm
 from uavmec.ros.operator_link import ground_link
+from uavmec.ros.options import SwarmOptions
 
 SHIPPED = ROOT / "models" / "access"
 

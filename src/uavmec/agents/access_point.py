@@ -124,7 +124,7 @@ class HoveringUav(AccessPoint):
             self.fly()
             yield from (*acks, *self.announce())
         elif phase == Phase.CLOSE:
-            self.report.position_m = self.position_m.tolist()
+            self.report.position_m = self.report.position_m or self.position_m.tolist()
             yield self.close_slot()
 
     def fly(self) -> None:

@@ -50,8 +50,8 @@ def is_sound(message: messages.Message, recipient: str, roster: Roster) -> bool:
             return 0 <= owner < owners and _amounts((mb, *(segment.mb for segment in segments)))
         case messages.LongestQueue(east_m, north_m, backlog_mb):
             return _amounts((abs(east_m), abs(north_m), backlog_mb))
-        case messages.Intent(east_m, north_m, heading_rad, distance_m, _):
-            return _amounts((abs(east_m), abs(north_m), abs(heading_rad), distance_m))
+        case messages.Intent(east_m, north_m, heading_rad, distance_m, _, berth_m):
+            return _amounts((abs(east_m), abs(north_m), abs(heading_rad), distance_m, berth_m))
         case messages.Beacon(position_m, action):
             return _place(position_m) and len(action) == 3
         case messages.Share(band, cpu):

@@ -9,6 +9,7 @@ from uavmec.agents.station import FleetStation, SwarmStation
 from uavmec.agents.swarm_uav import SwarmUav
 from uavmec.agents.terminal import Terminal
 from uavmec.agents.worker import Worker
+from uavmec.flight.autopilot import Autopilot
 from uavmec.policy.actors import Policy
 from uavmec.policy.bundle import Role
 from uavmec.rollout.follower import Follower
@@ -17,7 +18,14 @@ from uavmec.rollout.keeper import Keeper
 from uavmec.scenario.schema import FleetScenario, SwarmScenario
 
 
-def make_worker(name: str, run: Run, boot_id: int, policy: Policy, host: Host) -> Worker:
+def make_worker(
+    name: str,
+    run: Run,
+    boot_id: int,
+    policy: Policy,
+    host: Host,
+    autopilot: Autopilot | None = None,
+) -> Worker:
     """`policy` is what the node runs until the ground, or its own folder, says otherwise."""
     scenario, kind, own = run.scenario, run.roster.kinds[name], (name, run, boot_id)
 
@@ -28,7 +36,7 @@ def make_worker(name: str, run: Run, boot_id: int, policy: Policy, host: Host) -
 
     if isinstance(scenario, FleetScenario):
         if kind == "uav":
-            return FleetUav(*own, keeper("uav"), scenario)
+            return FleetUav(*own, keeper("uav"), scenario, autopilot)
         return FleetStation(*own, Follower(host), scenario)
     if kind == "terminal":
         return Terminal(*own, keeper("terminal"), scenario)
@@ -37,7 +45,7 @@ def make_worker(name: str, run: Run, boot_id: int, policy: Policy, host: Host) -
     if not isinstance(scenario, SwarmScenario):
         return HoveringUav(*own, Follower(host), scenario)
     if kind == "uav":
-        return SwarmUav(*own, keeper("uav"), scenario)
+        return SwarmUav(*own, keeper("uav"), scenario, autopilot)
     return SwarmStation(*own, Follower(host), scenario)
 
 

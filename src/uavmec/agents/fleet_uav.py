@@ -18,6 +18,7 @@ from uavmec.agents.pilot import Pilot
 from uavmec.agents.roster import Run, number_of
 from uavmec.agents.schedule import Phase
 from uavmec.agents.worker import Worker
+from uavmec.flight.autopilot import Autopilot
 from uavmec.physics import tasks
 from uavmec.physics.backhaul import NO_STATION, station_for
 from uavmec.rollout.keeper import Keeper
@@ -29,10 +30,16 @@ class FleetUav(Worker):
     reads = (Gains, Arrivals, Beacon, Intent, Share, Ack)
 
     def __init__(
-        self, name: str, run: Run, boot_id: int, keeper: Keeper, scenario: FleetScenario
+        self,
+        name: str,
+        run: Run,
+        boot_id: int,
+        keeper: Keeper,
+        scenario: FleetScenario,
+        autopilot: Autopilot | None,
     ) -> None:
         super().__init__(name, run, boot_id, keeper, owners=1)
-        self.pilot = Pilot(self, scenario, keeper)
+        self.pilot = Pilot(self, scenario, keeper, autopilot)
         self._fleet = derived.fleet(scenario)
         self._battery_j = scenario.uavs.battery_j
         self._waiting: deque[tuple[float, float]] = deque()  # Mb and gigacycles

@@ -145,6 +145,7 @@ class GroundController(Agent):
                 for name in roster.workers
                 if name not in by_name or by_name[name].stamp.slot + 1 < slots
             ],
+            "vehicles": {one.stamp.sender: one.flight for one in reports if one.flight},
             "positions_m": {one.stamp.sender: one.position_m for one in reports if one.position_m},
         }
 

@@ -2,7 +2,8 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from uavmec.agents.agent import Agent
@@ -12,6 +13,7 @@ from uavmec.agents.ground import GroundController, make_rollouts
 from uavmec.agents.messages import Message
 from uavmec.agents.roster import GROUND, Run
 from uavmec.agents.schedule import PHASES
+from uavmec.flight.autopilot import Autopilot
 from uavmec.policy.actors import Policy
 from uavmec.policy.loading import load_policy
 from uavmec.rollout.host import Host
@@ -31,8 +33,14 @@ class LocalSwarm:
         policy: Policy | str,
         air: Air = lambda name, message: (0,),
         home: Shelf | None = None,
+        autopilots: Mapping[str, Autopilot] | None = None,
+        host: Host | None = None,
     ) -> None:
-        """With a POLICY's name the ground can roll versions out. It keeps them in `home`."""
+        """With a POLICY's name the ground can roll versions out. It keeps them in `home`.
+
+        UAVs that have no autopilot move by the model. `host` lends all nodes its way to defer work.
+        """
+        self._autopilots, self._host = autopilots or {}, host or Host()
         self.run, self.air, self.home = run, air, home or MemoryShelf()
         self._name = policy if isinstance(policy, str) else None
         self.policy = load_policy(policy, run.scenario) if isinstance(policy, str) else policy
@@ -48,12 +56,14 @@ class LocalSwarm:
 
     def boot(self, name: str) -> None:
         run, boot_id = self.run, self._boot_ids.getrandbits(63)
-        host = Host(own_shelf(self.home, name))
+        host = replace(self._host, shelf=own_shelf(self.home, name))
         if name == GROUND:
             rollouts = make_rollouts(run, self._name, host, boot_id) if self._name else None
             self.agents[name] = self.ground = GroundController(run, boot_id, rollouts)
         else:
-            self.agents[name] = make_worker(name, run, boot_id, self.policy, host)
+            self.agents[name] = make_worker(
+                name, run, boot_id, self.policy, host, self._autopilots.get(name)
+            )
 
     def operator(self) -> Operator:
         def exchange(request: bytes) -> Signed:
@@ -63,7 +73,10 @@ class LocalSwarm:
         return Operator(self.home.within(OPERATOR), exchange)
 
     def run_slots(self, count: int) -> None:
-        for _ in range(count * PHASES):
+        self.run_ticks(count * PHASES)
+
+    def run_ticks(self, count: int) -> None:
+        for _ in range(count):
             for reading in self.emulator.advance(self.tick):
                 self._due[self.tick].append((reading.stamp.recipient, reading))
             sent = [

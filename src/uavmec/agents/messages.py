@@ -107,6 +107,7 @@ class Intent(Message):
     heading_rad: float
     distance_m: float
     may_detour: bool
+    berth_m: float = 0.0
 
 
 @dataclass(slots=True)

@@ -4,8 +4,10 @@ import numpy as np
 
 from uavmec.agents.messages import Beacon, Gains, Intent
 from uavmec.agents.roster import ALL_UAVS, number_of
+from uavmec.agents.tether import Tether, unknown_berth_m
 from uavmec.agents.worker import Worker
 from uavmec.arrays import Floats
+from uavmec.flight.autopilot import Autopilot
 from uavmec.physics import layout
 from uavmec.physics.moves import INTENT, resolve_moves
 from uavmec.physics.observations import NO_ACTION, observe_uav
@@ -15,9 +17,13 @@ from uavmec.scenario.schema import FlyingScenario
 
 
 class Pilot:
-    def __init__(self, uav: Worker, scenario: FlyingScenario, keeper: Keeper) -> None:
+    def __init__(
+        self, uav: Worker, scenario: FlyingScenario, keeper: Keeper, autopilot: Autopilot | None
+    ) -> None:
+        """Without an autopilot the UAV moves by the model."""
         self.keeper = keeper
         self.airspace = derived.airspace(scenario)
+        self.tether = Tether(autopilot, self.airspace) if autopilot else None
         self.backhaul = derived.backhaul(scenario)
         self.stations_m = derived.stations_m(scenario)
         self.gains = np.zeros(len(self.stations_m))
@@ -48,6 +54,8 @@ class Pilot:
                 self._heard_slot[other] = beacon.stamp.slot
 
     def observe(self, battery_j: float, task: tuple[float, float]) -> None:
+        if self.tether:
+            self.tether.align(self.position_m)
         others = self._number, self._positions_m, self._actions
         observe_uav(self.airspace, self.stations_m, *others, battery_j, task, self.fields)
 
@@ -57,17 +65,19 @@ class Pilot:
         report.observation, report.action = self.fields.tolist(), self.action.astype(float).tolist()
 
     def declare_intent(self) -> Intent:
+        if self.tether and self.tether.restrain(self.intent):
+            self._uav.report.terms.shortened_moves = 1.0
         return self._uav.to(ALL_UAVS, Intent(*self.intent.item()))
 
     def settle_move(self) -> Floats:
         """Every UAV resolves all the intents alike. A silent one is taken to stay where it was."""
-        heard = self._uav.take_current(Intent)
+        heard, berth_m = self._uav.take_current(Intent), unknown_berth_m(self.airspace)
         for other, name in enumerate(self._uav.run.roster.uavs):
             if other == self._number:
                 continue
             east_m, north_m, _ = self._positions_m[other]
-            told = heard.get(name) or Intent(east_m, north_m, 0.0, 0.0, False)
-            move = told.heading_rad, told.distance_m, told.may_detour
+            told = heard.get(name) or Intent(east_m, north_m, 0.0, 0.0, False, berth_m)
+            move = told.heading_rad, told.distance_m, told.may_detour, told.berth_m
             self._intents[other] = told.east_m, told.north_m, *move
         uav = self._uav
         offsets_m, shortened = resolve_moves(
@@ -76,9 +86,16 @@ class Pilot:
         terms = uav.report.terms
         terms.shortened_moves = max(terms.shortened_moves, float(shortened[self._number]))
         offset_m: Floats = offsets_m[self._number]
+        if self.tether:
+            self.tether.move(self.position_m[:2] + offset_m)
         return offset_m
 
     def beacon(self) -> Beacon:
+        """It has the vehicle's true place, which the channel then follows."""
         report = self._uav.report
         report.policy_version, report.position_m = self.keeper.version, self.position_m.tolist()
-        return self._uav.to(ALL_UAVS, Beacon(self.position_m.tolist(), self.action.tolist()))
+        if self.tether:
+            self.tether.look()
+            seen = self.tether.seen
+            report.position_m, report.flight = seen.position_m.tolist(), seen.doing
+        return self._uav.to(ALL_UAVS, Beacon(list(report.position_m), self.action.tolist()))

@@ -9,6 +9,7 @@ from uavmec.agents.messages import Ack, Beacon, Gains, Intent, LongestQueue, Mes
 from uavmec.agents.pilot import Pilot
 from uavmec.agents.roster import Run
 from uavmec.agents.schedule import Phase
+from uavmec.flight.autopilot import Autopilot
 from uavmec.physics import layout, sortie
 from uavmec.physics.backhaul import forward
 from uavmec.physics.observations import observe_demand
@@ -22,10 +23,16 @@ class SwarmUav(HoveringUav):
     reads = (*HoveringUav.reads, Gains, Beacon, Intent, LongestQueue, Ack)
 
     def __init__(
-        self, name: str, run: Run, boot_id: int, keeper: Keeper, scenario: SwarmScenario
+        self,
+        name: str,
+        run: Run,
+        boot_id: int,
+        keeper: Keeper,
+        scenario: SwarmScenario,
+        autopilot: Autopilot | None,
     ) -> None:
         super().__init__(name, run, boot_id, keeper, scenario)
-        self.pilot = Pilot(self, scenario, keeper)
+        self.pilot = Pilot(self, scenario, keeper, autopilot)
         self.position_m = self.pilot.position_m
         self._airframe = derived.airframe(scenario)
         self._sortie = sortie.new_sorties(self._airframe, self.position_m[np.newaxis])[0]
@@ -52,6 +59,8 @@ class SwarmUav(HoveringUav):
 
     def fly(self) -> None:
         terms, held_mb = self.report.terms, total(self.queues.held_mb)
+        if tether := self.pilot.tether:
+            tether.before_slot(self._sortie, self._airframe.battery_j)
         self.report.away = not self.admitting
         keeps_it_all = self.admitting and self.pilot.action[2] == layout.ON_BOARD
         self.pilot.keeper.watch_queue(self.slot, held_mb, neglected=bool(keeps_it_all))
@@ -63,6 +72,8 @@ class SwarmUav(HoveringUav):
             terms.energy_j,
             held_mb,
         )
+        if tether:
+            tether.after_slot(self._sortie)
 
     def announce(self) -> Iterator[Message]:
         yield from super().announce()

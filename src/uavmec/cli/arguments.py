@@ -3,15 +3,20 @@
 import argparse
 import importlib.util
 import math
+import re
 from collections.abc import Callable
-from typing import Any, NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from uavmec.errors import RunError, UserError
+
+if TYPE_CHECKING:
+    from uavmec.flight.airfield import FlightOptions
 
 MAX_COUNT = 10**9
 _NEEDED_BY = {
     "training": ("torch", "onnxscript", "safetensors", "tensorboardX"),
-    "a study": ("jinja2", "joblib", "matplotlib", "scipy", "tabulate"),
+    "a study": ("joblib", "scipy", "tabulate"),
 }
 
 
@@ -84,6 +89,42 @@ def declare_policy(parser: argparse.ArgumentParser) -> None:
         help="shipped (the default), a bundle's folder, or a baseline such as max-weight, fupc "
         "or follow",
     )
+
+
+def declare_vehicles(parser: argparse.ArgumentParser, *more_backends: str) -> None:
+    group = parser.add_argument_group("vehicles")
+    group.add_argument(
+        "--backend",
+        choices=("kinematic", "gazebo", "px4", *more_backends),
+        default="kinematic",
+        help="a stand-in autopilot on a point mass (the default) or in Gazebo, or real PX4"
+        + "; model has no vehicles" * bool(more_backends),
+    )
+    group.add_argument("--px4", type=Path, metavar="PATH", help="start this build of PX4 SITL")
+    group.add_argument("--simulator", choices=("sih", "gazebo"), help="for that build (sih)")
+    group.add_argument(
+        "--connect",
+        action="append",
+        default=[],
+        metavar="URL",
+        help="a vehicle that is running, such as udpin:127.0.0.1:14540 or serial:/dev/ttyACM0; "
+        "one for each UAV",
+    )
+    group.add_argument("--arm", action="store_true", help="arm those, and not wait for a pilot")
+    group.add_argument("--wind", type=_wind, default=0.0, metavar="M/S", help="from the west (0)")
+
+
+def _wind(text: str) -> float:
+    if (wind_mps := 0.0 if re.fullmatch(r"0+(\.0*)?", text) else positive_number(text)) > 30.0:
+        raise argparse.ArgumentTypeError(f"{text} is over the limit of 30")
+    return wind_mps
+
+
+def flight_options(arguments: argparse.Namespace) -> "FlightOptions":
+    from uavmec.flight.airfield import FlightOptions
+
+    names = "backend", "px4", "simulator", "connect", "arm", "wind"
+    return FlightOptions(*(getattr(arguments, name) for name in names))
 
 
 def declare_budget(

@@ -27,7 +27,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from uavmec.files import make_writable_folder
+    from uavmec.files import make_empty_folder
     from uavmec.study.drill import as_text, drill
     from uavmec.study.drill_cases import CASES
 
@@ -35,9 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     if unknown := [name for name in names if name not in CASES]:
         raise UserError(f"--cases: there is no {unknown[0]!r}; choose from {', '.join(CASES)}")
     if out:
-        make_writable_folder(out)
-        if any(out.iterdir()):
-            raise UserError(f"{out} is not empty; choose another --out")
+        make_empty_folder(out)
     seeds = range(arguments.seed, arguments.seed + arguments.runs)
     show = partial(print, file=sys.stderr, flush=True)
     with nullcontext(out) if out else tempfile.TemporaryDirectory() as folder:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 import uavmec
-from uavmec.cli import compare, reproduce, rollout, simulate, sweep, train, up
+from uavmec.cli import compare, fly, reproduce, rollout, simulate, sweep, train, up
 from uavmec.cli.arguments import Parser
 from uavmec.errors import RunError, UserError
 
@@ -16,6 +16,7 @@ COMMANDS = {
     "train": train,
     "up": up,
     "rollout": rollout,
+    "fly": fly,
     "compare": compare,
     "sweep": sweep,
     "reproduce": reproduce,

@@ -12,12 +12,14 @@ from uavmec.cli.arguments import (
     declare_pairs,
     declare_policy,
     declare_scenario,
+    declare_vehicles,
+    flight_options,
     positive_number,
     whole_number,
 )
 
 if TYPE_CHECKING:
-    from uavmec.ros.description import SwarmOptions
+    from uavmec.ros.options import SwarmOptions
 
 EXAMPLE = "uavmec up swarm --slots 100 --speed max"
 _SPEEDS = (0.001, 1000.0)
@@ -43,7 +45,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
         type=_speed,
         default=1.0,
         metavar="X|max",
-        help="simulated seconds per second (1); max runs in lock step, and equals the simulator",
+        help="simulated seconds per second (1), up to 20 with vehicles; "
+        "max runs in lock step, and equals the simulator",
     )
     parser.add_argument(
         "--home",
@@ -55,10 +58,12 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--no-train", action="store_true", help="do not fine-tune the terminals' actor as it runs"
     )
     declare_pairs(parser, "--live", "a setting of that training, such as explore=false", "live")
+    parser.add_argument("--flight-logs", type=Path, metavar="DIR", help="for each vehicle's .tlog")
+    declare_vehicles(parser, "model")
 
 
 def _options(arguments: argparse.Namespace) -> "SwarmOptions":
-    from uavmec.ros.description import SwarmOptions
+    from uavmec.ros.options import SwarmOptions
 
     return SwarmOptions(
         scenario=arguments.scenario,
@@ -71,6 +76,8 @@ def _options(arguments: argparse.Namespace) -> "SwarmOptions":
         home=arguments.home,
         train=not arguments.no_train,
         live=arguments.live,
+        flight=flight_options(arguments),
+        flight_logs=arguments.flight_logs,
     )
 
 

@@ -28,8 +28,8 @@ class Variants:
         rows = [_leaves(scenario) for scenario in scenarios]
         self._spans: dict[str, tuple[float, float]] = {}
         self._cases: list[tuple[str, Any]] = []
-        for key in rows[0]:
-            values = list(dict.fromkeys(row[key] for row in rows))
+        for key in dict.fromkeys(key for row in rows for key in row):
+            values: list[Any] = list(dict.fromkeys(row.get(key) for row in rows))
             if len(values) == 1:
                 continue
             if key in _ACTION_KEYS:
@@ -44,7 +44,7 @@ class Variants:
         leaves = _leaves(scenario)
         spans = self._spans.items()
         numbers = [2.0 * (leaves[key] - low) / (high - low) - 1.0 for key, (low, high) in spans]
-        return numbers + [float(leaves[key] == value) for key, value in self._cases]
+        return numbers + [float(leaves.get(key) == value) for key, value in self._cases]
 
 
 def varied_sizes(scenario: Scenario) -> list[Scenario]:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from uavmec.arrays import Floats
+
 
 class Link(NamedTuple):
     gain_at_1m: float
@@ -54,6 +56,9 @@ class Airspace(NamedTuple):
     neighbour_m: float
     headings: int
     distances: int
+    margin_m: float  # that each UAV keeps from walls, and adds to the separation
+    walls_m: Floats  # east and north of each end. None are listed for the bare square
+    corners_m: Floats  # east, north, and the shortest clear way to each other corner
 
 
 class Backhaul(NamedTuple):

@@ -1,4 +1,4 @@
-"""Moves, and the rules that shorten them (G1, G2, C6)."""
+"""Moves, and the safety rules that shorten them (G1, G2, C6). No policy gets past these."""
 
 import math
 
@@ -8,6 +8,7 @@ from uavmec.arrays import Floats, Ints, Records
 from uavmec.physics import draws
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Airspace
+from uavmec.physics.walls import is_free, keeps_clear
 
 INTENT_FIELDS = [
     ("east_m", np.float64),
@@ -15,6 +16,7 @@ INTENT_FIELDS = [
     ("heading_rad", np.float64),
     ("distance_m", np.float64),
     ("may_detour", np.bool_),
+    ("berth_m", np.float64),  # more room, for one that may not be where it says
 ]
 INTENT = np.dtype(INTENT_FIELDS, align=True)
 _DETOURS_RAD = tuple(math.radians(turn) for turn in (0, -30, 30, -60, 60, -90, 90, -120, 120))
@@ -86,9 +88,12 @@ def allowed(
     for other in range(len(intents)):
         gap_m = intents[other].east_m - own.east_m, intents[other].north_m - own.north_m
         drift_m = offsets_m[other, 0] - east_m, offsets_m[other, 1] - north_m
-        if other != uav and comes_too_close(gap_m, drift_m, airspace.separation_m):
+        room_m = airspace.separation_m + 2.0 * airspace.margin_m + intents[other].berth_m
+        if other != uav and comes_too_close(gap_m, drift_m, room_m):
             return False
-    return True
+    return len(airspace.walls_m) == 0 or keeps_clear(
+        airspace, (own.east_m, own.north_m), (own.east_m + east_m, own.north_m + north_m)
+    )
 
 
 @compiled
@@ -106,7 +111,7 @@ def comes_too_close(
 
 @compiled
 def random_starts_m(airspace: Airspace, count: int, episode: int) -> Floats:
-    """Uniform places that keep the separation."""
+    """Uniform places that keep the safety rules, or NaN for those that find none."""
     places_m = np.full((count, 3), airspace.height_m)
     for uav in range(count):
         key = draws.entity_key(episode, draws.UAV_START, 0, uav)
@@ -114,8 +119,11 @@ def random_starts_m(airspace: Airspace, count: int, episode: int) -> Floats:
             east_m = airspace.side_m * draws.uniform(key, 2 * attempt)
             north_m = airspace.side_m * draws.uniform(key, 2 * attempt + 1)
             places_m[uav, 0], places_m[uav, 1] = east_m, north_m
-            if nearest(places_m[:uav], east_m, north_m)[1] >= airspace.separation_m:
+            room_m = nearest(places_m[:uav], east_m, north_m)[1] - 2.0 * airspace.margin_m
+            if room_m >= airspace.separation_m and is_free(airspace, (east_m, north_m)):
                 break
+        else:
+            places_m[uav] = math.nan
     return places_m
 
 

@@ -10,6 +10,7 @@ from uavmec.physics.backhaul import NO_STATION, faster_destination, station_for
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Airframe, Airspace, Backhaul
 from uavmec.physics.moves import intended_move
+from uavmec.physics.walls import way_to
 
 SERVING, RETURNING, SWAPPING = range(3)
 SORTIE = np.dtype(
@@ -53,7 +54,8 @@ def plan_move(
     intent.heading_rad, intent.distance_m = intended_move(airspace, action)
     intent.may_detour = sortie.mode == RETURNING
     if sortie.mode != SERVING:
-        east_m, north_m = sortie.home_east_m - position_m[0], sortie.home_north_m - position_m[1]
+        east_m, north_m, _ = _way_home(airspace, sortie, position_m)
+        east_m, north_m = east_m - position_m[0], north_m - position_m[1]
         intent.heading_rad = math.atan2(north_m, east_m)
         limit_m = 0.0 if _is_home(airspace, sortie, position_m) else airspace.max_move_m
         intent.distance_m = min(math.hypot(east_m, north_m), limit_m)
@@ -114,7 +116,7 @@ def _return_level_j(
 ) -> float:
     """The reserve, or more where the reserve would not cover the way home with a margin."""
     move_s = airspace.move_slots * airspace.slot_s
-    moves = 3.0 + 1.1 * _home_range_m(sortie, position_m) / airspace.max_move_m
+    moves = 3.0 + 1.1 * _way_home(airspace, sortie, position_m)[2] / airspace.max_move_m
     way_home_j = moves * move_s * propulsion_w(airframe, airspace.max_move_m / move_s)
     return max(airframe.reserve_j, way_home_j)
 
@@ -123,9 +125,11 @@ def _return_level_j(
 def _is_home(airspace: Airspace, sortie: Record, position_m: Floats) -> bool:
     """Close enough to land, even when another UAV hovers over the spot."""
     step_m = airspace.max_move_m / (airspace.distances - 1)
-    return _home_range_m(sortie, position_m) <= airspace.separation_m + step_m
+    room_m = airspace.separation_m + 2.0 * airspace.margin_m
+    return _way_home(airspace, sortie, position_m)[2] <= room_m + step_m
 
 
 @compiled
-def _home_range_m(sortie: Record, position_m: Floats) -> float:
-    return math.hypot(sortie.home_east_m - position_m[0], sortie.home_north_m - position_m[1])
+def _way_home(airspace: Airspace, sortie: Record, position_m: Floats) -> tuple[float, float, float]:
+    home_m = sortie.home_east_m, sortie.home_north_m
+    return way_to(airspace, (position_m[0], position_m[1]), home_m)

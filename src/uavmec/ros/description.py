@@ -9,22 +9,26 @@ import socket
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from uavmec.agents.roster import EMULATOR, GROUND, Roster
 from uavmec.errors import RunError, UserError
-from uavmec.policy.loading import load_policy
+from uavmec.flight.ports import port_opener
 from uavmec.resources import share_dir
-from uavmec.rollout.settings import live_settings
 from uavmec.ros.homes import FIRST_NAMESPACE, prepare_home
-from uavmec.scenario.loading import load_scenario
-from uavmec.scenario.schema import FleetScenario
-from uavmec.worlds.demand import Demand
+from uavmec.ros.options import (
+    SwarmOptions,
+    checked_scenario,
+    climb_s,
+    for_vehicles,
+    shared_parameters,
+    vehicles_of,
+)
 
 MAX_NODES = 1_000
 EPOCH_S = 1.0  # of the emulator's /clock; ROS takes 0 for "no time yet"
 _NODES_PER_PROCESS = 50
+_START_S, _PILOT_S = 300.0, 1800.0  # a first run compiles the physics; people take longer
 _leases: list[socket.socket] = []
 
 
@@ -34,50 +38,32 @@ class Process:
     command: list[str]
 
 
-@dataclass(frozen=True)
-class SwarmOptions:
-    scenario: str = "swarm"
-    overrides: Sequence[str] = ()
-    policy: str = "shipped"
-    seed: int = 0
-    slots: int | None = None  # None for the scenario's episode, 0 for no end
-    speed: float = 1.0  # infinite for lock step
-    json: bool = False
-    home: Path | None = None
-    train: bool = True
-    live: Sequence[str] = ()
-
-
 def describe(options: SwarmOptions) -> list[Process]:
     """Checks all the input first, so that a mistake starts nothing. The ground controller is first.
 
     The run is over when the ground controller exits, and has failed if any process fails before.
     """
-    scenario = load_scenario(options.scenario, options.overrides)
-    load_policy(options.policy, scenario)
-    live_settings(options.live)
-    if not isinstance(scenario, FleetScenario):
-        Demand(scenario)
-    roster = Roster(scenario)
+    scenario, lock_step = checked_scenario(options), math.isinf(options.speed)
+    roster, urls = Roster(scenario), dict[str, str]()
     if len(roster.workers) > MAX_NODES:
         raise UserError(
             f"the scenario has {len(roster.workers):,} nodes, over the limit of {MAX_NODES:,} on "
             "ROS; lower terminals.count or uavs.count, or use `uavmec simulate`"
         )
+    vehicles = vehicles_of(options, scenario)
     require_ros()
-    lock_step = math.isinf(options.speed)
-    parameters = {
-        "scenario": options.scenario,
-        "overrides": list(options.overrides),
-        "policy": options.policy,
-        "seed": options.seed,
+    if vehicles:
+        options = for_vehicles(options, scenario, simulated=vehicles.arming == "always")
+        urls = dict(zip(roster.uavs, vehicles.urls, strict=True))
+    parameters = shared_parameters(options) | {
         "slots": scenario.episode_slots if options.slots is None else options.slots,
         "epoch_s": EPOCH_S,
         "lock_step": lock_step,
         "speed": 1.0 if lock_step else options.speed,
-        "json": options.json,
-        "train": options.train,
-        "live": list(options.live),
+        "arming": vehicles.arming if vehicles else "pilot",
+        "start_timeout_s": _PILOT_S
+        if options.flight.connect
+        else _START_S + climb_s(options, scenario),
     }
     namespace = _free_namespace()
     parameters["home"] = str(prepare_home(options.home, namespace, roster.workers))
@@ -95,9 +81,29 @@ def describe(options: SwarmOptions) -> list[Process]:
         follows_clock = group != EMULATOR and not lock_step
         remaps = [f"__ns:={namespace}", *clock]
         remaps += _through_emulator(names, roster) if group != EMULATOR else []
-        command = host_command(names, parameters | {"use_sim_time": follows_clock}, remaps)
+        named = {f"connect.{one}": urls[one] for one in names if one in urls}
+        command = host_command(names, parameters | named | {"use_sim_time": follows_clock}, remaps)
         processes.append(Process(group, command))
-    return processes
+    return processes + (
+        [Process("vehicles", vehicles.command)] if vehicles and vehicles.command else []
+    )
+
+
+def describe_part(options: SwarmOptions, nodes: Sequence[str], epoch_s: float) -> Process:
+    """Nodes of a real deployment, on the wall clock. A UAV's has the one vehicle of `connect`."""
+    scenario = checked_scenario(options)
+    require_ros()
+    if unknown := [name for name in nodes if name not in Roster(scenario).kinds]:
+        raise UserError(f"the scenario has no node {unknown[0]!r}; see docs/protocol.md")
+    if options.home is None:
+        raise UserError("home is needed; make one with `uavmec rollout keys SCENARIO --home DIR`")
+    parameters = shared_parameters(for_vehicles(options, scenario, simulated=False))
+    parameters |= {"epoch_s": epoch_s, "home": str(options.home.absolute())}
+    for url in options.flight.connect:
+        port_opener(url)
+        parameters |= {f"connect.{nodes[0]}": url}
+        parameters["arming"] = "once" if options.flight.arm else "pilot"
+    return Process(nodes[0], host_command(nodes, parameters, [f"__ns:={FIRST_NAMESPACE}"]))
 
 
 def host_command(

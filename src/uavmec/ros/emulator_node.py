@@ -1,4 +1,4 @@
-"""The channel emulator's node. It also paces the run: by /clock, or in lock step by barriers."""
+"""The channel emulator's node. It paces the run: by /clock, or in lock step by barriers."""
 
 import time
 from collections import Counter, defaultdict
@@ -12,6 +12,7 @@ from uavmec_msgs import msg
 from uavmec.agents.crew import rehearse
 from uavmec.agents.emulator import ChannelEmulator
 from uavmec.agents.messages import Barrier, Message, Ready
+from uavmec.agents.pacing import VehicleTime
 from uavmec.agents.roster import GROUND
 from uavmec.agents.schedule import PHASES, has_turn, start_s
 from uavmec.errors import RunError
@@ -19,7 +20,6 @@ from uavmec.ros import codec
 from uavmec.ros.base_node import AIR_QOS, QOS, SwarmNode
 
 _WATCH_S = 0.05
-_START_TIMEOUT_S = 300.0  # a first run compiles the physics
 _BARRIER_TIMEOUT_S = 60.0
 
 
@@ -27,7 +27,8 @@ class EmulatorNode(SwarmNode):
     def __init__(self, name: str, over: Future) -> None:
         super().__init__(name, over)
         self._speed = self.setting("speed", 1.0, "simulated seconds per second")
-        roster = self.run.roster
+        patience_s = self.setting("start_timeout_s", 300.0, "for all nodes to be ready")
+        self._vehicle_time, roster = VehicleTime(), self.run.roster
         rehearse(ChannelEmulator(self.run, 0))
         self.agent = ChannelEmulator(self.run, self.boot_id)
         self._clock_out = self.create_publisher(Clock, "/clock", 1)
@@ -45,7 +46,7 @@ class EmulatorNode(SwarmNode):
         self._mail: dict[str, list[Message]] = defaultdict(list)
         self._tick = -1
         self._awaited = set(roster.workers)
-        self._deadline_s = time.monotonic() + _START_TIMEOUT_S
+        self._deadline_s = time.monotonic() + patience_s
         self.create_timer(_WATCH_S, self._watch)
 
     def _watch(self) -> None:
@@ -60,7 +61,7 @@ class EmulatorNode(SwarmNode):
             self._deliver(*self._inboxes)
             if not self.lock_step:
                 self.create_timer(
-                    start_s(1, self.run.scenario.slot_s) / self._speed, self._next_tick
+                    start_s(1, self.run.scenario.slot_s) / self._speed, self._keep_pace
                 )
             self._next_tick()
 
@@ -77,6 +78,9 @@ class EmulatorNode(SwarmNode):
             if not isinstance(message, Ready):
                 for node, copy in self.agent.carry(message):
                     self._mail[node].append(copy)
+            elif message.tick >= 0 and not self.lock_step:  # a vehicle's own clock
+                if self._tick >= 0 and message.stamp.sender in self.run.roster.uavs:
+                    self._follow_vehicles(message.stamp.sender, message.tick)
             elif message.tick == self._tick and message.stamp.sender in self._awaited:
                 self._awaited.remove(message.stamp.sender)
                 if self._tick >= 0 and not self._awaited:
@@ -86,6 +90,16 @@ class EmulatorNode(SwarmNode):
                 self._mail[node].append(self.agent.to(node, Barrier(-1, 0)))
         if not self.lock_step:
             self._deliver(*self._mail)
+
+    def _follow_vehicles(self, uav: str, own_tick: int) -> None:
+        self._vehicle_time.note(uav, own_tick, self._tick, time.monotonic())
+        self._keep_pace()
+
+    def _keep_pace(self) -> None:
+        """One tick at a time, so that each phase has a while for its messages."""
+        due = self._vehicle_time.due(time.monotonic())
+        if due is None or self._tick < due:
+            self._next_tick()
 
     def _next_tick(self) -> None:
         self._tick += 1

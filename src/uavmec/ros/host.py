@@ -1,17 +1,10 @@
 """A process that hosts some of a swarm's nodes."""
 
 import argparse
-import os
-import signal
 import sys
-import threading
-import time
 
 from uavmec.errors import RunError, UserError
-from uavmec.stopping import catch_stop_signals, ignore_stop_signals
-
-_WATCH_S = 0.1
-_GRACE_S = 3.0
+from uavmec.stopping import ignore_stop_signals, stop_with_parent
 
 
 def main() -> int:
@@ -25,8 +18,7 @@ def main() -> int:
     own = sys.argv.index("--ros-args") if "--ros-args" in sys.argv else len(sys.argv)
     arguments = parser.parse_args(sys.argv[1:own])
 
-    signals = catch_stop_signals()
-    threading.Thread(target=_watch, args=(arguments.parent, signals), daemon=True).start()
+    signals = stop_with_parent(arguments.parent)
     from uavmec.ros.spin import spin  # slow, so only once signals are handled
 
     try:
@@ -37,15 +29,6 @@ def main() -> int:
     finally:
         ignore_stop_signals()
     return 0
-
-
-def _watch(parent: int | None, signals: list[int]) -> None:
-    """Stops the process when its launcher dies, and by force if it is too busy to stop."""
-    while not signals and parent in (None, os.getppid()):
-        time.sleep(_WATCH_S)
-    signals.append(signal.SIGTERM)
-    time.sleep(_GRACE_S)
-    os._exit(1)
 
 
 if __name__ == "__main__":

@@ -1,20 +1,42 @@
 """The swarm's description as `ros2 launch` actions."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from launch.actions import ExecuteProcess, Shutdown
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
+from launch.logging import get_logger
 
 from uavmec.errors import RunError
 from uavmec.ros.description import Process, loopback_environment
 
 
-def launch_actions(processes: Sequence[Process]) -> list[Any]:
+class Argument(NamedTuple):
+    default: str | None  # None if it must be given
+    description: str
+    choices: tuple[str, ...] | None = None
+
+
+def launch_description(
+    arguments: Mapping[str, Argument], start: Callable[[Mapping[str, str]], list[Any]]
+) -> Any:
+    def on_start(context: Any) -> list[Any]:
+        get_logger("uavmec")  # shows the notes on how input files were fitted
+        return start({name: context.launch_configurations[name] for name in arguments})
+
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=text, choices=choices)
+        for name, (default, text, choices) in arguments.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=on_start)])
+
+
+def launch_actions(processes: Sequence[Process], loopback: bool = True) -> list[Any]:
     return [
         ExecuteProcess(
             cmd=process.command,
             name=process.name,
-            env=loopback_environment(),
+            env=loopback_environment() if loopback else None,
             output="screen",
             on_exit=_on_exit(process, ends_run=process is processes[0]),
         )

@@ -2,7 +2,7 @@
 
 import time
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.task import Future
@@ -17,6 +17,9 @@ from uavmec.rollout.host import Host
 from uavmec.ros import codec
 from uavmec.ros.base_node import QOS, SwarmNode
 
+if TYPE_CHECKING:
+    from uavmec.ros.vehicle import Vehicle
+
 _HELLO_S = 0.1
 _shared_policy = cache(load_policy)
 
@@ -24,17 +27,28 @@ _shared_policy = cache(load_policy)
 class WorkerNode(SwarmNode):
     def __init__(self, name: str, over: Future) -> None:
         super().__init__(name, over)
-        run, roster = self.run, self.run.roster
+        url = self.setting(
+            f"connect.{name}", "", "a UAV's autopilot; without one it moves by the model"
+        )
+        roster = self.run.roster
+        self._vehicle: Vehicle | None = None
         if name not in roster.workers:
             raise UserError(
                 f"the scenario has no node {name}; "
                 f"it has {roster.workers[0]} to {roster.workers[-1]}"
             )
+        if url:
+            from uavmec.ros import vehicle  # other nodes save pymavlink's memory
+
+            self._vehicle = vehicle.Vehicle(self, name, url)
+        run = self.run
         source = self.setting("policy", "shipped", "a baseline, a bundle's folder, or shipped")
         policy = _shared_policy(source, run.scenario, (roster.kinds[name],))
         rehearse(make_worker(name, run, 0, policy, Host()))
         host = self.make_host(name) or Host(clock_s=time.thread_time)
-        self.agent = make_worker(name, run, self.boot_id, policy, host)
+        self.agent = make_worker(
+            name, run, self.boot_id, policy, host, self._vehicle.link if self._vehicle else None
+        )
         self._readings = 0
         self._barrier: Barrier | None = None
 
@@ -45,19 +59,39 @@ class WorkerNode(SwarmNode):
             if kind in self.agent.reads:
                 topic = f"~/{kind.__name__.lower()}"
                 self.create_subscription(getattr(msg, kind.__name__), topic, self._on_reading, QOS)
-        self._hello = None
+        self._hello, steady = (
+            None,
+            Clock(clock_type=ClockType.STEADY_TIME),
+        )  # /clock waits for these
         if self.lock_step or self.get_parameter("use_sim_time").value:
-            steady = Clock(clock_type=ClockType.STEADY_TIME)  # /clock waits for the hellos
             self._hello = self.create_timer(_HELLO_S, self._say_hello, clock=steady)
+        if self._vehicle:
+            self.create_timer(self._vehicle.period_s, self._mind_vehicle, clock=steady)
+            self._vehicle.link.start()
         if not self.lock_step:
             self.follow_clock()
 
     def on_tick(self, tick: int) -> None:
         self.send(self.agent.advance(tick))
 
+    def conclude(self) -> None:
+        if self._vehicle:
+            self._vehicle.hand_over()
+
+    def destroy_node(self) -> None:
+        if self._vehicle:
+            self._vehicle.close()
+        super().destroy_node()
+
+    def _mind_vehicle(self) -> None:
+        assert self._vehicle
+        if (tick := self._vehicle.mind()) is not None and self._hello and self._hello.is_canceled():
+            self.send([self.agent.to(EMULATOR, Ready(tick))])
+
     def _say_hello(self) -> None:
         """Until the emulator answers, which it does once it can reach every node."""
-        if self.outboxes[EMULATOR].get_subscription_count():
+        coming = self._vehicle and self._vehicle.is_coming  # slot 0 waits for it
+        if self.outboxes[EMULATOR].get_subscription_count() and not coming:
             self.send([self.agent.to(EMULATOR, Ready(-1))])
 
     def _on_frame(self, frame: Any) -> None:

@@ -1,10 +1,12 @@
 """From a scenario's keys to the constants and places that the physics takes."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from uavmec.arrays import Floats
+from uavmec.errors import UserError
 from uavmec.physics import constants, layout
 from uavmec.scenario.schema import (
     AccessScenario,
@@ -76,6 +78,15 @@ def access(scenario: EdgeScenario) -> constants.Access:
 
 def airspace(scenario: FlyingScenario) -> constants.Airspace:
     move_slots = scenario.flight.move_slots if isinstance(scenario, SwarmScenario) else 1
+    margin_m, walls_m, corners_m = (
+        scenario.safety.margin_m or 0.0,
+        np.zeros((0, 4)),
+        np.zeros((0, 2)),
+    )
+    if margin_m or scenario.safety.fence_m or scenario.safety.no_fly_m:
+        from uavmec.scenario.zones import walls_and_corners_m  # most scenarios need no shapely
+
+        walls_m, corners_m = walls_and_corners_m(free_region(scenario), margin_m)
     return constants.Airspace(
         side_m=scenario.area_m,
         height_m=scenario.uavs.height_m,
@@ -86,7 +97,17 @@ def airspace(scenario: FlyingScenario) -> constants.Airspace:
         neighbour_m=scenario.flight.neighbour_m,
         headings=scenario.flight.headings,
         distances=scenario.flight.distances,
+        margin_m=margin_m,
+        walls_m=walls_m,
+        corners_m=corners_m,
     )
+
+
+def free_region(scenario: FlyingScenario) -> Any:
+    """A shapely geometry."""
+    from uavmec.scenario import zones
+
+    return zones.free_region(scenario.area_m, scenario.safety.fence_m, scenario.safety.no_fly_m)
 
 
 def backhaul(scenario: FlyingScenario) -> constants.Backhaul:
@@ -149,7 +170,13 @@ def uav_starts_m(scenario: Scenario, episode: int) -> Floats:
     elif isinstance(scenario, FleetScenario):
         from uavmec.physics.moves import random_starts_m  # numba is slow to import
 
-        return random_starts_m(airspace(scenario), uavs.count, episode)
+        starts_m = random_starts_m(airspace(scenario), uavs.count, episode)
+        if np.isnan(starts_m).any():
+            raise UserError(
+                f"there is no room for {uavs.count} UAVs within the fence, at flight.separation_m "
+                "and twice safety.margin_m apart; lower uavs.count, or give uavs.positions_m"
+            )
+        return starts_m
     elif isinstance(scenario, AccessScenario) or uavs.count != len(scenario.gbs.positions_m):
         places = _even_grid_m(uavs.count, scenario.area_m)
     else:

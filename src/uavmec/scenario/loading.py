@@ -9,8 +9,9 @@ from typing import Any
 
 from uavmec.errors import UserError
 from uavmec.resources import share_dir, user_path
+from uavmec.scenario import derived
 from uavmec.scenario.placement import fit_to_files
-from uavmec.scenario.schema import KINDS, FleetScenario, Scenario
+from uavmec.scenario.schema import KINDS, AccessScenario, FleetScenario, FlyingScenario, Scenario
 from uavmec.scenario.settings import Setting, flatten, parse_yaml, read_yaml, split_pair, validate
 
 FORMAT = 1
@@ -35,7 +36,32 @@ def load_scenario(
     if not isinstance(scenario, FleetScenario) and (fitted := fit_to_files(scenario, stated)):
         stated |= {key: Setting(value, "fitted to the files") for key, value in fitted.items()}
         scenario = _build(kind, stated, str(source))
+    if not isinstance(scenario, AccessScenario):
+        check_safety(scenario, str(source))
     return scenario
+
+
+def check_safety(scenario: FlyingScenario, source: str) -> None:
+    safety, uavs = scenario.safety, scenario.uavs
+    if safety.ceiling_m and uavs.height_m > safety.ceiling_m:
+        raise UserError(f"{source}: uavs.height_m is above safety.ceiling_m; lower it")
+    if safety.fence_m or safety.no_fly_m:
+        from uavmec.scenario.zones import first_outside  # most scenarios need no shapely
+
+        try:
+            region = derived.free_region(scenario)
+        except ValueError as error:
+            raise UserError(f"{source}: {error}") from None
+        if region.is_empty:
+            raise UserError(f"{source}: safety.fence_m and safety.no_fly_m leave no room to fly")
+        homes_m = derived.uav_starts_m(scenario, 0)
+        if (uav := first_outside(region, homes_m)) is not None and (
+            uavs.positions_m or not isinstance(scenario, FleetScenario)
+        ):
+            raise UserError(
+                f"{source}: the home of uav_{uav}, {homes_m[uav, :2].tolist()}, is outside "
+                "safety.fence_m or in safety.no_fly_m; set uavs.positions_m"
+            )
 
 
 @cache

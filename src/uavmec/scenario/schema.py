@@ -1,10 +1,11 @@
 """The keys of a scenario and their limits. The defaults are the files in sim/scenarios."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_serializer, model_validator
 
 MAX_TERMINALS = 10_000
 MAX_UAVS = 5_000
@@ -12,6 +13,7 @@ MAX_QUEUES = 5_000_000
 MAX_AREA_M = 200_000
 MAX_TASKS_PER_SLOT = 10_000
 MAX_DEADLINE_SLOTS = 10_000
+MAX_CORNERS = 300
 
 Number = Annotated[float, Field(strict=True, ge=-1e9, le=1e9)]
 Positive = Annotated[float, Field(strict=True, gt=0, le=1e9)]
@@ -19,6 +21,7 @@ NotNegative = Annotated[float, Field(strict=True, ge=0, le=1e9)]
 Count = Annotated[int, Field(strict=True, ge=0, le=MAX_TERMINALS)]
 Place: TypeAlias = tuple[Number, Number]
 Places = Annotated[tuple[Place, ...], Field(min_length=1, max_length=MAX_UAVS)]
+Outline = Annotated[tuple[Place, ...], Field(min_length=3)]
 
 
 class Section(BaseModel):
@@ -125,6 +128,37 @@ class SwarmFlight(Flight):
     move_slots: int = Field(strict=True, ge=1, le=1000)
 
 
+class Safety(Section):
+    fence_m: Outline | None = None
+    no_fly_m: tuple[Outline, ...] = ()
+    margin_m: NotNegative | None = None
+    floor_m: Positive = 30.0
+    ceiling_m: Positive | None = None
+    stale_s: Annotated[float, Field(strict=True, ge=1, le=3600)] = 10.0
+
+    @model_validator(mode="after")
+    def _is_small_enough(self) -> Self:
+        if sum(map(len, (self.fence_m or (), *self.no_fly_m))) > MAX_CORNERS:
+            raise ValueError(
+                f"safety.fence_m and safety.no_fly_m have over {MAX_CORNERS} corners; simplify them"
+            )
+        return self
+
+
+class Origin(Section):
+    """Of the square's south-west corner."""
+
+    latitude_deg: Annotated[float, Field(strict=True, ge=-85, le=85)] | None = None
+    longitude_deg: Annotated[float, Field(strict=True, ge=-180, le=180)] | None = None
+    altitude_m: Annotated[float, Field(strict=True, ge=-500, le=9000)] | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if len({value is None for _, value in self}) > 1:
+            raise ValueError("origin needs all of latitude_deg, longitude_deg and altitude_m")
+        return self
+
+
 class Propulsion(Section):
     blade_power_w: NotNegative
     induced_power_w: NotNegative
@@ -174,6 +208,17 @@ class _Common(Section):
     channel: Channel
 
 
+class _Flying(_Common):
+    safety: Safety = Field(default_factory=Safety)
+    origin: Origin = Field(default_factory=Origin)
+
+    @model_serializer(mode="wrap")
+    def _without_unused_sections(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        """Checkpoints and studies are known by this dump, so what is not used stays out of it."""
+        unused = {"safety": self.safety == Safety(), "origin": self.origin == Origin()}
+        return {key: value for key, value in dump(self).items() if not unused.get(key)}
+
+
 class _WithTerminals(_Common):
     cycles_per_bit: Positive
     terminals: Terminals
@@ -210,7 +255,7 @@ class AccessScenario(_WithTerminals):
         return self
 
 
-class SwarmScenario(_WithTerminals):
+class SwarmScenario(_WithTerminals, _Flying):
     kind: Literal["swarm"]
     uavs: SwarmUavs
     flight: SwarmFlight
@@ -228,7 +273,7 @@ class SwarmScenario(_WithTerminals):
         return self
 
 
-class FleetScenario(_Common):
+class FleetScenario(_Flying):
     kind: Literal["fleet"]
     tasks: Tasks
     uavs: FleetUavs

@@ -100,6 +100,8 @@ def validate(model: type[Model], settings: Mapping[str, Setting], source: str) -
     remedy = error["msg"].replace("Input should", "it must")
     if error["type"] in ("missing", "too_long", "too_short", "tuple_type"):
         example = "[[100, 200], [300, 200]]" if key.endswith("positions_m") else "[100, 200]"
+        outline = "[[100, 100], [300, 100], [200, 300]]"
+        example = {"safety.fence_m": outline, "safety.no_fly_m": f"[{outline}]"}.get(key, example)
         remedy = f"it must be a list such as {example}"
     raise UserError(f"{origin}: {key} is {_shown(value)}; {remedy}")
 

@@ -55,7 +55,7 @@ def _noisy(part: float) -> str:
 
 _INFLATED = _affine("0.125", "0.875")
 _NEVER_MOVES = _affine("1.0, 0.0, 1.0", "0.0, 0.0, 0.0")
-_ALWAYS_FORWARDS = _affine("1.0, 1.0, 0.0", "0.0, 0.0, 3.0")
+ALWAYS_FORWARDS = _affine("1.0, 1.0, 0.0", "0.0, 0.0, 3.0")
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,10 @@ class Case:
 CASES = {
     "worse": Case("access", "terminal", None, 1.1),
     "greedy": Case("access", "terminal", None, _INFLATED),
-    "parked": Case("swarm", "uav", _ALWAYS_FORWARDS, _NEVER_MOVES),
+    "parked": Case("swarm", "uav", ALWAYS_FORWARDS, _NEVER_MOVES),
     "same": Case("access", "terminal", None, _SAME),
     "better": Case("access", "terminal", 1.0 / 0.95, None),
-    "better-flight": Case("swarm", "uav", _ALWAYS_FORWARDS, None),
+    "better-flight": Case("swarm", "uav", ALWAYS_FORWARDS, None),
     "nan": Case("access", "terminal", 1.0 / 0.95, _NAN),
 }
 

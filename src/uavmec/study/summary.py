@@ -53,5 +53,7 @@ def render(figures: Mapping[str, Any], as_json: bool) -> str:
         lines.append(f"  {refused:,} messages were malformed or not authentic, and refused")
     if silent := figures.get("silent_nodes"):
         lines.append(f"  silent at the end: {', '.join(silent)}")
+    vehicles = figures.get("vehicles", {}).items()
+    lines += [f"  {name} is {state!r}" for name, state in vehicles if state != "flying"]
     lines += [f"  {event_line(event)}" for event in figures.get("rollouts", ())]
     return "\n".join(lines)

@@ -5,3 +5,4 @@ float64 north_m
 float64 heading_rad  # anticlockwise from east
 float64 distance_m
 bool may_detour      # on the way home
+float64 berth_m      # more room that others must leave it, if its vehicle is astray

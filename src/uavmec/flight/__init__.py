@@ -1,0 +1,1 @@
+"""MAVLink, and the vehicles behind it."""

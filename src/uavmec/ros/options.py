@@ -1,0 +1,90 @@
+"""What a swarm is asked to do, and what that means for its nodes and vehicles."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from uavmec.agents.roster import Run
+from uavmec.errors import UserError
+from uavmec.flight.airfield import MAX_SPEED, FlightOptions, Vehicles, arrange
+from uavmec.flight.duty import margin_m, with_margin
+from uavmec.policy.loading import load_policy
+from uavmec.rollout.settings import live_settings
+from uavmec.scenario import derived
+from uavmec.scenario.loading import load_scenario
+from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
+from uavmec.worlds.demand import Demand
+
+
+@dataclass(frozen=True)
+class SwarmOptions:
+    scenario: str = "swarm"
+    overrides: Sequence[str] = ()
+    policy: str = "shipped"
+    seed: int = 0
+    slots: int | None = None  # None for the scenario's episode, 0 for no end
+    speed: float = 1.0  # infinite for lock step
+    json: bool = False
+    home: Path | None = None
+    train: bool = True
+    live: Sequence[str] = ()
+    flight: FlightOptions = field(default_factory=FlightOptions)
+    flight_logs: Path | None = None
+
+
+def checked_scenario(options: SwarmOptions) -> Scenario:
+    scenario = load_scenario(options.scenario, options.overrides)
+    load_policy(options.policy, scenario)
+    live_settings(options.live)
+    if not isinstance(scenario, FleetScenario):
+        Demand(scenario)
+    return scenario
+
+
+def shared_parameters(options: SwarmOptions) -> dict[str, Any]:
+    return {
+        "scenario": options.scenario,
+        "overrides": list(options.overrides),
+        "policy": options.policy,
+        "seed": options.seed,
+        "json": options.json,
+        "train": options.train,
+        "live": list(options.live),
+        "flight_logs": str(options.flight_logs or ""),
+    }
+
+
+def vehicles_of(options: SwarmOptions, scenario: Scenario) -> Vehicles | None:
+    """None where UAVs move by the model, or not at all."""
+    flight, lock_step = options.flight, math.isinf(options.speed)
+    if isinstance(scenario, AccessScenario) or lock_step or flight.backend == "model":
+        if flight not in (FlightOptions(), FlightOptions("model")) or options.flight_logs:
+            raise UserError(
+                "there are no vehicles in access, at --speed max or with --backend model; drop "
+                "that, or the options for vehicles"
+            )
+        return None
+    flown = with_margin(scenario)
+    places_m = derived.uav_starts_m(flown, Run(flown, options.seed, 0).episode)
+    places_m[:, 2] *= flight.backend == "kinematic"
+    return arrange(flown, flight, places_m.tolist(), min(options.speed, MAX_SPEED))
+
+
+def for_vehicles(options: SwarmOptions, scenario: Scenario, simulated: bool) -> SwarmOptions:
+    """Every node gets the margin, so that the gate and the trainer see it too."""
+    margin = (
+        [] if isinstance(scenario, AccessScenario) else [f"safety.margin_m={margin_m(scenario)}"]
+    )
+    cautious = [] if simulated else ["explore=false", "promote=false"]
+    return replace(
+        options,
+        overrides=[*options.overrides, *margin],
+        live=[*cautious, *options.live],
+        speed=min(options.speed, MAX_SPEED),
+    )
+
+
+def climb_s(options: SwarmOptions, scenario: Scenario) -> float:
+    return scenario.uavs.height_m / min(options.speed, 1.0)

@@ -1,0 +1,1 @@
+"""Scripted flight tests, each with a verdict."""
