@@ -17,10 +17,24 @@ WITH_ROS := . ros2_ws/install/local_setup.bash && AMENT_PREFIX_PATH="$$PWD/$(VEN
 SHELL := bash
 endif
 
-.PHONY: swarm test lint setup train-setup dev-setup
+.PHONY: swarm sitl test test-sitl lint setup train-setup dev-setup gazebo
 
 swarm: setup
 	$(WITH_ROS) $(VENV)/bin/uavmec up swarm --slots 180 --speed 3
+
+sitl: gazebo
+	$(VENV)/bin/uavmec fly --backend gazebo --uavs 3 --wind 5
+
+test-sitl: dev-setup gazebo
+	$(WITH_ROS) $(VENV)/bin/python -m pytest -m sitl tests/flight tests/launch
+
+# The system's, if it has Python bindings. Otherwise conda-forge's, which takes 3 GB.
+gazebo: setup
+	@$(VENV)/bin/python -c 'from uavmec.flight import gazebo; gazebo.find(bridged=True)' 2>/dev/null || \
+	"$$(command -v micromamba || command -v mamba || echo conda)" create --yes --quiet \
+		--prefix "$(CURDIR)/$(VENV)/gazebo" --override-channels --channel conda-forge \
+		gz-sim=10.1 gz-transport-python gz-msgs-python python=3.11 || \
+	{ echo "Install Gazebo Harmonic or Jetty with its Python bindings, or micromamba"; false; }
 
 # Swarms keep deadlines, so their tests have the machine to themselves.
 test: dev-setup

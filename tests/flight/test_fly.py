@@ -32,9 +32,9 @@ def test_a_kinematic_mission(tmp_path):
 
 
 @pytest.mark.sitl
-def test_two_vehicles_cross_in_gazebo_in_the_wind(tmp_path):
+def test_two_vehicles_fly_a_mission_and_cross_in_gazebo_in_the_wind(tmp_path):
     words = "--backend=gazebo", "--uavs=2", "--wind=5", "--set=uavs.height_m=20", "--speed=10"
-    found = run_json("fly", *words, "--tests=crossing", "--out", tmp_path)
+    found = run_json("fly", *words, "--tests=mission,crossing", "--slots=60", "--out", tmp_path)
     assert_flown(found)
     assert found["min_separation_m"] < 60.0
 
@@ -90,7 +90,7 @@ def test_a_mistake_is_named_and_nothing_starts(words, message, capsys, tmp_path,
 def test_a_missing_or_broken_gazebo_is_explained(monkeypatch, tmp_path):
     monkeypatch.setenv("UAVMEC_GZ", str(tmp_path / "gone"))
     with pytest.raises(RunError, match="make sitl"):
-        gazebo.find()
+        gazebo.find(bridged=True)
     monkeypatch.setenv("UAVMEC_GZ", shutil.which("false"))
     words = ["fly", "--backend=gazebo", f"--out={tmp_path}", "--json"]
     done = subprocess.run([*UAVMEC, *words], capture_output=True, text=True, timeout=120)

@@ -38,7 +38,7 @@ _OF_PARTS = {
     **{name: _ARGUMENTS[name] for name in ("set", "policy", "seed")},
     "scenario": Argument(None, "a YAML file, the same on every machine"),
     "home": Argument(None, "the folder with this machine's keys"),
-    "epoch_s": Argument("0", "the Unix time of slot 0, the same on every machine"),
+    "epoch_s": Argument(None, "the Unix time of slot 0, the same on every machine"),
 }
 _LISTS, _FLAGS = ("set", "live", "connect"), ("json", "arm")
 

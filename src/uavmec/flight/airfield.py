@@ -79,7 +79,7 @@ def arrange(
             "speed": speed,
             "wind_mps": options.wind_mps,
             "drains": drains or {},
-            "gz": gazebo.find() if _in_gazebo(options) else None,
+            "gz": gazebo.find(bridged=not options.px4) if _in_gazebo(options) else None,
             "px4": px4,
         }
     )
@@ -114,7 +114,7 @@ def check_options(scenario: FlyingScenario, options: FlightOptions) -> None:
     if options.px4:
         px4_sitl.find(options.px4)
     if _in_gazebo(options):
-        gazebo.find()
+        gazebo.find(bridged=not options.px4)
 
 
 def _in_gazebo(options: FlightOptions) -> bool:

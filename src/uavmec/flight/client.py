@@ -66,7 +66,10 @@ class Client:
             self._enter(State.LANDING)
             self._asked_to_land |= at_once
         elif at_once and self.state == State.WAITING:
-            self._enter(State.RELEASED, "its node is stopping")
+            self.release("its node is stopping")
+
+    def release(self, why: str) -> None:
+        self._enter(State.RELEASED, why)
 
     def take_off(self) -> None:
         if self.state == State.LANDED and self.duty.arming == "always":
@@ -101,7 +104,7 @@ class Client:
         if moved_on:
             rebooted = vehicle_s < self._vehicle_s - 1.0
             if rebooted and self.state in _STEERED:
-                self._enter(State.RELEASED, "its autopilot restarted")
+                self.release("its autopilot restarted")
             self.now_s = self._vehicle_s = vehicle_s
             self._located_wall_s = wall_s
         elif _POSITION_LATE_S < self._position_age_s < math.inf:
@@ -118,15 +121,15 @@ class Client:
         elif readings.mode != Mode.OFFBOARD or not readings.armed:
             who = "a failsafe" if readings.in_failsafe else "a pilot"
             what = f"put it in {mode_name(readings.mode)}" if readings.armed else "disarmed it"
-            self._enter(State.RELEASED, f"{who} {what}")
+            self.release(f"{who} {what}")
         elif self._vehicle_s - self._streamed_s > OFFBOARD_LOSS_S * max(self.duty.speed, 1.0) + 0.2:
-            self._enter(State.RELEASED, "its setpoints stopped for so long that PX4 took over")
+            self.release("its setpoints stopped for so long that PX4 took over")
 
     def _prepare(self) -> bool:
         """True once it streams."""
         readings, duty, at_m = self.readings, self.duty, self.readings.position_m
         if readings.armed and readings.in_failsafe:
-            self._enter(State.RELEASED, "it was found in a failsafe")
+            self.release("it was found in a failsafe")
             return False
         if at_m is None or self._position_age_s > _POSITION_LATE_S:
             self.why = "it has no position"

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -23,15 +24,19 @@ _VELOCITY_GAIN = 2.5  # per second, of the world's velocity controllers
 _LEARNING_RATE = 0.5  # per second, of what wind and drag take away
 
 
-def find() -> Path:
-    """That of UAVMEC_GZ, of the system, or of `make sitl`."""
-    own = Path(sys.prefix, "gazebo", "bin")
+def find(bridged: bool) -> Path:
+    """That of UAVMEC_GZ, of `make sitl`, or of the system. `bridged` needs its Python bindings."""
     wanted = os.environ.get("UAVMEC_GZ")
-    found = shutil.which(wanted) if wanted else shutil.which("gz") or shutil.which("gz", path=own)
+    found = shutil.which(wanted or Path(sys.prefix, "gazebo", "bin", "gz"))
+    if not (wanted or found) and (found := shutil.which("gz")) and bridged:
+        variables = os.environ | environment(Path(found))
+        command = bridge_command(Path(found), 0)
+        if subprocess.run(command, input=b"", capture_output=True, env=variables).returncode:
+            found, wanted = None, f"The Python binding of {found}"
     if not found:
         raise RunError(
             f"{wanted or 'Gazebo'} is missing. Run `make sitl` in the checkout, or install Gazebo "
-            "Harmonic or Jetty, or set UAVMEC_GZ to its gz"
+            "Harmonic or Jetty with its Python bindings, or set UAVMEC_GZ to its gz"
         )
     return Path(found)
 

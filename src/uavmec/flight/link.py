@@ -98,8 +98,11 @@ class Link:
             self._note(content)
 
     def _run(self) -> None:
-        while not self._closing:
-            self.pump(self._port.read(_WAIT_S), time.monotonic())
+        try:
+            while not self._closing:
+                self.pump(self._port.read(_WAIT_S), time.monotonic())
+        finally:
+            self.client.release("its link has ended")
 
     def _note(self, frame: bytes) -> None:
         """A full disk ends the log, and not the flight."""

@@ -28,7 +28,7 @@ class Readings:
             self.address = self.address or sender
         if sender != self.address:
             return
-        if kind == "GLOBAL_POSITION_INT":
+        if kind == "GLOBAL_POSITION_INT" and abs(message.lat) <= 90e7:
             # Global, since each vehicle's local zero is where its own estimator happened to start.
             degrees = message.lat / 1e7, message.lon / 1e7
             self.position_m = self._frame.place_m(*degrees, message.alt / 1e3)

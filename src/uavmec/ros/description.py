@@ -13,6 +13,7 @@ from typing import Any
 
 from uavmec.agents.roster import EMULATOR, GROUND, Roster
 from uavmec.errors import RunError, UserError
+from uavmec.flight.airfield import check_site
 from uavmec.flight.ports import port_opener
 from uavmec.resources import share_dir
 from uavmec.ros.homes import FIRST_NAMESPACE, prepare_home
@@ -24,6 +25,7 @@ from uavmec.ros.options import (
     shared_parameters,
     vehicles_of,
 )
+from uavmec.scenario.schema import AccessScenario
 
 MAX_NODES = 1_000
 EPOCH_S = 1.0  # of the emulator's /clock; ROS takes 0 for "no time yet"
@@ -99,10 +101,15 @@ def describe_part(options: SwarmOptions, nodes: Sequence[str], epoch_s: float) -
         raise UserError("home is needed; make one with `uavmec rollout keys SCENARIO --home DIR`")
     parameters = shared_parameters(for_vehicles(options, scenario, simulated=False))
     parameters |= {"epoch_s": epoch_s, "home": str(options.home.absolute())}
-    for url in options.flight.connect:
-        port_opener(url)
-        parameters |= {f"connect.{nodes[0]}": url}
+    if nodes[0] in Roster(scenario).uavs and not isinstance(scenario, AccessScenario):
+        if len(options.flight.connect) != 1:
+            raise UserError("connect must be the address of this UAV's one autopilot")
+        port_opener(options.flight.connect[0])
+        check_site(scenario)
+        parameters[f"connect.{nodes[0]}"] = options.flight.connect[0]
         parameters["arming"] = "once" if options.flight.arm else "pilot"
+    elif options.flight.connect:
+        raise UserError("the UAVs of access do not fly; give swarm or fleet")
     return Process(nodes[0], host_command(nodes, parameters, [f"__ns:={FIRST_NAMESPACE}"]))
 
 

@@ -1,5 +1,6 @@
 """What a swarm is asked to do, and what that means for its nodes and vehicles."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,8 @@ from uavmec.scenario import derived
 from uavmec.scenario.loading import load_scenario
 from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
 from uavmec.worlds.demand import Demand
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,8 @@ def vehicles_of(options: SwarmOptions, scenario: Scenario) -> Vehicles | None:
                 "that, or the options for vehicles"
             )
         return None
+    if options.speed > MAX_SPEED:
+        _log.info("vehicles fly at a speed of %g at most; --backend model has no limit", MAX_SPEED)
     flown = with_margin(scenario)
     places_m = derived.uav_starts_m(flown, Run(flown, options.seed, 0).episode)
     places_m[:, 2] *= flight.backend == "kinematic"

@@ -111,7 +111,7 @@ def fly(name: str, plan: Plan, folder: Path, wire: Wire = over_ports) -> dict[st
     flown = [tracks.read_track(log, scenario) for log in logs]
     tracks.plot(flown, scenario, f"{name} on {plan.options.backend}", folder / "tracks.png")
     figures |= tracks.measure(flown, scenario)
-    checks |= _usual_checks(scenario, figures) | script.of_tracks(stage, figures)
+    checks |= _usual_checks(scenario, figures) | script.afterwards(stage, figures)
     return {"passed": all(checks.values()), **figures, "checks": checks, "folder": str(folder)}
 
 
@@ -130,7 +130,7 @@ def _set_stage(name: str, script: Script, plan: Plan, folder: Path) -> Stage:
     if uavs.positions_m is None:  # random ones must not move with the margin or a new zone
         uavs = uavs.model_copy(update={"positions_m": tuple(map(tuple, homes_m[:, :2].tolist()))})
         scenario, written = (one.model_copy(update={"uavs": uavs}) for one in (scenario, written))
-    stage = Stage(written, scenario, homes_m, plan.policy, plan.slots, folder)
+    stage = Stage(written, scenario, homes_m, plan.policy, plan.seed, plan.slots, folder)
     scenario = scenario.model_copy(
         update={"safety": safety.model_copy(update=script.safety(stage))}
     )

@@ -36,6 +36,7 @@ class Stage:
     scenario: FlyingScenario  # with a margin, and the test's own changes
     homes_m: Floats
     policy: str
+    seed: int
     slots: int
     folder: Path
 
@@ -55,7 +56,7 @@ class Script:
     fly: Callable[[Session, Stage, Figures], Checks]  # it may add figures
     policy: Callable[[Stage], Policy | str] = lambda stage: stage.policy
     safety: Callable[[Stage], dict[str, Any]] = lambda stage: {}
-    of_tracks: Callable[[Stage, Figures], Checks] = lambda stage, figures: {}
+    afterwards: Callable[[Stage, Figures], Checks] = lambda stage, figures: {}
     drains: dict[int, tuple[float, float]] = field(default_factory=dict)
     least_uavs: int = 1
     swarm_only: bool = False
@@ -63,14 +64,17 @@ class Script:
 
 def _mission(session: Session, stage: Stage, figures: Figures) -> Checks:
     session.fly(stage.slots)
-    swarm = session.swarm
-    cost = swarm.ground.summary(ended=False)["cost"]
-    simulated = evaluate(
-        make_world(stage.written), swarm.policy, swarm.run.seed, [0], stage.slots, False
-    )
-    figures |= {"cost": cost, "simulated_cost": simulated["cost"]}
-    near = abs(cost - simulated["cost"]) <= COST_TOLERANCE * simulated["cost"]
-    return {"the cost is near the simulator's": bool(near), **_all_still_ours(session)}
+    figures["cost"] = session.swarm.ground.summary(ended=False)["cost"]
+    return _all_still_ours(session)
+
+
+def _costs_the_same(stage: Stage, figures: Figures) -> Checks:
+    world, policy = make_world(stage.written), load_policy(stage.policy, stage.written)
+    cost = evaluate(world, policy, stage.seed, [0], stage.slots, delays=False)["cost"]
+    figures["simulated_cost"] = cost
+    return {
+        "the cost is near the simulator's": abs(figures["cost"] - cost) <= COST_TOLERANCE * cost
+    }
 
 
 def _aiming(stage: Stage) -> Policy:
@@ -224,9 +228,9 @@ def _is_home(session: Session, stage: Stage) -> bool:
 
 
 SCRIPTS = {
-    "mission": Script(_mission),
+    "mission": Script(_mission, afterwards=_costs_the_same),
     "crossing": Script(
-        _converge, _aiming, of_tracks=_came_near("min_separation_m", 2), least_uavs=2
+        _converge, _aiming, afterwards=_came_near("min_separation_m", 2), least_uavs=2
     ),
     "no-fly": Script(
         _converge, _aiming, _zone_in_the_middle, _came_near("min_fence_distance_m", 1)

@@ -30,11 +30,10 @@ class Session:
     def take_off(self, patience_s: float) -> None:
         """Slot 0 begins when all are on station. The patience is of the wall clock."""
         deadline_s = self._wait() + patience_s
-        while late := [one for one in self.links if one.sighting().state != State.FLYING]:
-            seen = late[0].sighting()
-            if seen.state not in (State.WAITING, State.CLIMBING) or self._wait() > deadline_s:
-                name = self.swarm.run.roster.uavs[self.links.index(late[0])]
-                raise RunError(f"{name} did not reach its station; it is {seen.doing}")
+        for name, link in zip(self.swarm.run.roster.uavs, self.links, strict=True):
+            while (seen := link.sighting()).state != State.FLYING:
+                if seen.state not in (State.WAITING, State.CLIMBING) or self._wait() > deadline_s:
+                    raise RunError(f"{name} did not reach its station; it is {seen.doing}")
         self._epochs_s = [link.sighting().time_s for link in self.links]
 
     def fly(self, slots: int, until: Callable[[], object] = lambda: False) -> bool:
