@@ -33,6 +33,25 @@ def test_moves_keep_the_square_and_the_separation_all_along_their_paths(seed):
     assert (shortened == (np.abs(offsets_m @ [1, 1j] - wanted) > 1e-9)).all()
 
 
+def test_with_a_margin_the_separation_holds_although_intents_are_lost():
+    assert min(map(least_separation_m, range(3000))) >= 20 - 1e-9
+
+
+def least_separation_m(seed):
+    random, field = np.random.default_rng(seed), AIRSPACE._replace(side_m=200.0, margin_m=5.0)
+    starts_m = moves.random_starts_m(field, 8, seed)[:, :2]
+    intents = np.zeros(8, moves.INTENT)
+    intents["east_m"], intents["north_m"] = starts_m.T
+    intents["heading_rad"], intents["distance_m"] = random.uniform(0, 7, 8), 48.0
+    intents["may_detour"] = random.random(8) < 0.3
+    offsets_m = np.zeros((8, 2))
+    for uav in range(8):
+        heard, lost = intents.copy(), (random.random(8) < 0.15) & (np.arange(8) != uav)
+        heard["distance_m"][lost], heard["berth_m"][lost] = 0.0, moves.unknown_berth_m(field)
+        offsets_m[uav] = moves.resolve_moves(field, heard, seed, 3)[0][uav]
+    return min(pdist(starts_m + part * offsets_m).min() for part in np.linspace(0, 1, 12))
+
+
 def test_neither_of_two_rivals_always_gives_way():
     intents = np.array([(100, 100, 0, 48, False, 0), (190, 100, np.pi, 48, False, 0)], moves.INTENT)
     yields = np.array([moves.resolve_moves(AIRSPACE, intents, 5, slot)[1] for slot in range(400)])

@@ -4,12 +4,12 @@ import numpy as np
 
 from uavmec.agents.messages import Beacon, Gains, Intent
 from uavmec.agents.roster import ALL_UAVS, number_of
-from uavmec.agents.tether import Tether, unknown_berth_m
+from uavmec.agents.tether import Tether
 from uavmec.agents.worker import Worker
 from uavmec.arrays import Floats
 from uavmec.flight.autopilot import Autopilot
 from uavmec.physics import layout
-from uavmec.physics.moves import INTENT, resolve_moves
+from uavmec.physics.moves import INTENT, resolve_moves, unknown_berth_m
 from uavmec.physics.observations import NO_ACTION, observe_uav
 from uavmec.rollout.keeper import Keeper
 from uavmec.scenario import derived
@@ -24,6 +24,7 @@ class Pilot:
         self.keeper = keeper
         self.airspace = derived.airspace(scenario)
         self.tether = Tether(autopilot, self.airspace) if autopilot else None
+        self._silent_berth_m = unknown_berth_m(self.airspace)
         self.backhaul = derived.backhaul(scenario)
         self.stations_m = derived.stations_m(scenario)
         self.gains = np.zeros(len(self.stations_m))
@@ -71,12 +72,12 @@ class Pilot:
 
     def settle_move(self) -> Floats:
         """Every UAV resolves all the intents alike. A silent one is taken to stay where it was."""
-        heard, berth_m = self._uav.take_current(Intent), unknown_berth_m(self.airspace)
+        heard = self._uav.take_current(Intent)
         for other, name in enumerate(self._uav.run.roster.uavs):
             if other == self._number:
                 continue
             east_m, north_m, _ = self._positions_m[other]
-            told = heard.get(name) or Intent(east_m, north_m, 0.0, 0.0, False, berth_m)
+            told = heard.get(name) or Intent(east_m, north_m, 0.0, 0.0, False, self._silent_berth_m)
             move = told.heading_rad, told.distance_m, told.may_detour, told.berth_m
             self._intents[other] = told.east_m, told.north_m, *move
         uav = self._uav

@@ -5,20 +5,17 @@ from uavmec.arrays import Floats, Record
 from uavmec.flight.autopilot import Autopilot, State
 from uavmec.physics import sortie
 from uavmec.physics.constants import Airspace
+from uavmec.physics.moves import unknown_berth_m
 
 _UNSTEERED = (State.RETURNING, State.RELEASED)
 _LEAST_ASTRAY_M = 5.0
-
-
-def unknown_berth_m(airspace: Airspace) -> float:
-    """For a vehicle that is silent, or that is not flown by the agreed moves."""
-    return 2.0 * airspace.max_move_m if airspace.margin_m else 0.0
 
 
 class Tether:
     def __init__(self, autopilot: Autopilot, airspace: Airspace) -> None:
         self._autopilot, self._airspace = autopilot, airspace
         self._move_s = airspace.move_slots * airspace.slot_s
+        self._unknown_berth_m = unknown_berth_m(airspace)
         self.seen = autopilot.sighting()
 
     def look(self) -> None:
@@ -35,11 +32,10 @@ class Tether:
         airspace, seen = self._airspace, self.seen
         late_s = max(seen.busy_s - start_s(1, airspace.slot_s), 0.0)  # a move begins a phase on
         astray_m = seen.error_m + late_s * airspace.max_move_m / self._move_s
+        berth_m = min(max(astray_m - airspace.margin_m / 2.0, 0.0), self._unknown_berth_m)
         if seen.state != State.FLYING:
-            astray_m = unknown_berth_m(airspace) if seen.state in _UNSTEERED else 0.0
-        spare_m = airspace.margin_m / 2.0
-        berth_m = min(max(astray_m - spare_m, 0.0), unknown_berth_m(airspace))
-        intent["berth_m"] = 0.0 if seen.on_ground else berth_m
+            berth_m = self._unknown_berth_m * (seen.state in _UNSTEERED and not seen.on_ground)
+        intent["berth_m"] = berth_m
         stays = seen.state != State.FLYING or astray_m > max(airspace.margin_m, _LEAST_ASTRAY_M)
         restrained = stays and intent["distance_m"] > 0.0
         if stays:

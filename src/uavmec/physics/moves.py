@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from uavmec.arrays import Floats, Ints, Records
+from uavmec.arrays import Floats, Ints, Record, Records
 from uavmec.physics import draws
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Airspace
@@ -39,12 +39,17 @@ def resolve_moves(
 
     UAVs take turns in keyed random order. Each keeps clear, all along its path, of the moves
     settled before it and of the places of those after it, so staying put is always allowed.
+
+    With a margin, as real vehicles have, it also keeps clear of all that those before it might do
+    instead. They may have missed an intent, and so have settled on something else.
     """
     offsets_m = np.zeros((len(intents), 2))
     shortened = np.zeros(len(intents))
-    for uav in move_order(len(intents), episode, slot):
+    order = move_order(len(intents), episode, slot)
+    for turn, uav in enumerate(order):
         if intents[uav].distance_m > 0.0:
-            shortened[uav] = not _settle(airspace, intents, uav, offsets_m)
+            doubted = order[: turn if airspace.margin_m > 0.0 else 0]
+            shortened[uav] = not _settle(airspace, intents, uav, doubted, offsets_m)
     return offsets_m, shortened
 
 
@@ -60,21 +65,68 @@ def move_order(count: int, episode: int, slot: int) -> Ints:
 
 
 @compiled
-def _settle(airspace: Airspace, intents: Records, uav: int, offsets_m: Floats) -> bool:
+def _settle(
+    airspace: Airspace, intents: Records, uav: int, doubted: Ints, offsets_m: Floats
+) -> bool:
     """Write the longest allowed move, and say whether it is the intended one."""
-    intent = intents[uav]
-    step_m = airspace.max_move_m / (airspace.distances - 1)
-    for cut in range(airspace.distances):
-        distance_m = intent.distance_m - cut * step_m
-        if distance_m <= _SLACK_M:
-            break
-        for detour in range(len(_DETOURS_RAD) if intent.may_detour else 1):
-            heading_rad = intent.heading_rad + _DETOURS_RAD[detour]
-            east_m, north_m = distance_m * math.cos(heading_rad), distance_m * math.sin(heading_rad)
-            if allowed(airspace, intents, uav, east_m, north_m, offsets_m):
-                offsets_m[uav, 0], offsets_m[uav, 1] = east_m, north_m
-                return cut == 0 and detour == 0
+    for choice in range(_choices(airspace, intents[uav])):
+        east_m, north_m = _choice_m(airspace, intents[uav], choice)
+        if allowed(airspace, intents, uav, east_m, north_m, offsets_m) and _clear_of_any_choice(
+            airspace, intents, uav, east_m, north_m, doubted
+        ):
+            offsets_m[uav, 0], offsets_m[uav, 1] = east_m, north_m
+            return choice == 0
     return False
+
+
+@compiled
+def _choices(airspace: Airspace, intent: Record) -> int:
+    """How many moves an intent may become, apart from staying."""
+    step_m = airspace.max_move_m / (airspace.distances - 1)
+    cuts = math.ceil(min((intent.distance_m - _SLACK_M) / step_m, airspace.distances))
+    return max(cuts, 0) * (len(_DETOURS_RAD) if intent.may_detour else 1)
+
+
+@compiled
+def _choice_m(airspace: Airspace, intent: Record, choice: int) -> tuple[float, float]:
+    """The best come first: the least cut, and then the least detour."""
+    cut, detour = divmod(choice, len(_DETOURS_RAD) if intent.may_detour else 1)
+    distance_m = intent.distance_m - cut * (airspace.max_move_m / (airspace.distances - 1))
+    heading_rad = intent.heading_rad + _DETOURS_RAD[detour]
+    return distance_m * math.cos(heading_rad), distance_m * math.sin(heading_rad)
+
+
+@compiled
+def _clear_of_any_choice(
+    airspace: Airspace, intents: Records, uav: int, east_m: float, north_m: float, others: Ints
+) -> bool:
+    own = intents[uav]
+    for other in others:
+        intent = intents[other]
+        gap_m = intent.east_m - own.east_m, intent.north_m - own.north_m
+        room_m = _room_m(airspace, intent)
+        range_m = math.hypot(gap_m[0], gap_m[1])
+        if range_m > room_m + own.distance_m + intent.distance_m:
+            continue
+        could_be_anywhere = intent.berth_m >= unknown_berth_m(airspace) and range_m < room_m
+        if could_be_anywhere or comes_too_close(gap_m, (-east_m, -north_m), room_m):
+            return False
+        for choice in range(_choices(airspace, intent)):
+            its_east_m, its_north_m = _choice_m(airspace, intent, choice)
+            if comes_too_close(gap_m, (its_east_m - east_m, its_north_m - north_m), room_m):
+                return False
+    return True
+
+
+@compiled
+def unknown_berth_m(airspace: Airspace) -> float:
+    """For a vehicle that is silent, or that is not flown by the agreed moves."""
+    return 2.0 * airspace.max_move_m if airspace.margin_m > 0.0 else 0.0
+
+
+@compiled
+def _room_m(airspace: Airspace, other: Record) -> float:
+    return float(airspace.separation_m + 2.0 * airspace.margin_m + other.berth_m)
 
 
 @compiled
@@ -88,8 +140,7 @@ def allowed(
     for other in range(len(intents)):
         gap_m = intents[other].east_m - own.east_m, intents[other].north_m - own.north_m
         drift_m = offsets_m[other, 0] - east_m, offsets_m[other, 1] - north_m
-        room_m = airspace.separation_m + 2.0 * airspace.margin_m + intents[other].berth_m
-        if other != uav and comes_too_close(gap_m, drift_m, room_m):
+        if other != uav and comes_too_close(gap_m, drift_m, _room_m(airspace, intents[other])):
             return False
     return len(airspace.walls_m) == 0 or keeps_clear(
         airspace, (own.east_m, own.north_m), (own.east_m + east_m, own.north_m + north_m)
