@@ -28,7 +28,7 @@ def test_each_px4_of_the_compose_file_starts_on_its_uavs_pad_and_port():
     assert (ROOT / "launch" / swarm["command"][3]).is_file()
     given = dict(word.split(":=") for word in swarm["command"][4:])
     scenario, urls = load_scenario(ROOT / given["scenario"]), given["connect"].split()
-    check_options(scenario, FlightOptions(given["backend"], connect=urls, arm=True))
+    check_options(scenario, FlightOptions(given["backend"], connect=tuple(urls), arm=True))
     for px4, url, home_m in zip(vehicles, urls, scenario.uavs.positions_m, strict=True):
         assert (DOCKER / px4["build"]["dockerfile"]).is_file()
         assert url.endswith(f":{14540 + int(px4['command'][-1])}")

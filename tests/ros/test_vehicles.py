@@ -64,7 +64,7 @@ def test_the_vehicle_of_a_killed_node_lands_by_its_failsafe():
 
 
 def test_vehicles_that_are_not_ours_get_no_arming_exploration_or_promotion():
-    flight = FlightOptions("px4", connect=["udpin:127.0.0.1:1"])
+    flight = FlightOptions("px4", connect=("udpin:127.0.0.1:1",))
     processes = describe(SwarmOptions(overrides=SMALL, flight=flight))
     assert "vehicles" not in [one.name for one in processes]
     assert {'arming:="pilot"', 'live:=["explore=false", "promote=false"]'} < {*processes[0].command}

@@ -123,8 +123,8 @@ def _wind(text: str) -> float:
 def flight_options(arguments: argparse.Namespace) -> "FlightOptions":
     from uavmec.flight.airfield import FlightOptions
 
-    names = "backend", "px4", "simulator", "connect", "arm", "wind"
-    return FlightOptions(*(getattr(arguments, name) for name in names))
+    simulated = arguments.backend, arguments.px4, arguments.simulator
+    return FlightOptions(*simulated, tuple(arguments.connect), arguments.arm, arguments.wind)
 
 
 def declare_budget(

@@ -27,7 +27,7 @@ class FlightOptions:
     backend: str = "kinematic"
     px4: Path | None = None
     simulator: Literal["sih", "gazebo"] | None = None  # of PX4
-    connect: Sequence[str] = ()
+    connect: tuple[str, ...] = ()
     arm: bool = False
     wind_mps: float = 0.0
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import resource
 import signal
 import subprocess
 from contextlib import suppress
@@ -10,9 +11,18 @@ from typing import Self
 
 from uavmec.errors import RunError
 
-_SET_PARENT_DEATH_SIGNAL = 1  # of prctl
+_SET_PARENT_DEATH_SIGNAL, _DROP_CAPABILITY, _SYS_NICE = 1, 24, 23  # of prctl
 _GRACE_S = 1.0
 _SHOWN_LINES = 8
+
+
+def _restrain() -> None:
+    """Where it may, PX4 takes real-time priority, and then starves those who send it setpoints."""
+    prctl = ctypes.CDLL(None).prctl
+    prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    prctl(_DROP_CAPABILITY, _SYS_NICE)
+    resource.setrlimit(resource.RLIMIT_RTPRIO, (0, 0))
+    os.nice(5)
 
 
 class Children:
@@ -35,7 +45,6 @@ class Children:
     def start(
         self, name: str, command: list[str], variables: dict[str, str], piped: bool = False
     ) -> subprocess.Popen[bytes]:
-        prctl = ctypes.CDLL(None).prctl
         with (self._folder / f"{name}.log").open("wb") as log:
             self._started[name] = subprocess.Popen(
                 command,
@@ -45,7 +54,7 @@ class Children:
                 stdout=subprocess.PIPE if piped else log,
                 stderr=log,
                 start_new_session=True,
-                preexec_fn=lambda: prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL),
+                preexec_fn=_restrain,
             )
         return self._started[name]
 
