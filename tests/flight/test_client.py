@@ -81,8 +81,18 @@ def test_an_offboard_mode_left_from_the_last_flight_is_no_handover():
     bench.commander.choose(Mode.OFFBOARD)
     bench.run(6)
     bench.commander.arm(True)
-    bench.run(8)
-    assert bench.link.client.state == State.WAITING and bench.body.position_m[2] < 0.2
+    assert not bench.commander.armed and "still in offboard" in bench.link.client.why
+
+
+def test_a_link_that_comes_back_does_not_take_the_vehicle_from_its_failsafe():
+    bench = Bench(duty_for(arming="once"))
+    bench.run(60, State.FLYING)
+    bench.lose(1.0, 0)
+    bench.run(1.6)
+    bench.lose(0.0, 0)
+    bench.down.keep = lambda content: content[7] != 0  # no heartbeat
+    bench.run(3)
+    assert bench.link.client.state == State.RELEASED and bench.commander.in_failsafe
 
 
 def test_a_vehicle_that_is_not_ours_is_armed_once_and_not_taken_from_the_air():

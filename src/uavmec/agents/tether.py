@@ -55,12 +55,11 @@ class Tether:
                 own["mode"] = sortie.RETURNING
         elif state == State.FLYING:
             own["swap_slots_left"] = 1
-        elif (
-            state != State.LANDED or own["swap_slots_left"] <= 1
-        ):  # the swap's time is on the ground
+        elif state != State.LANDED:  # only the time on the ground counts towards the swap
             own["swap_slots_left"] = max(own["swap_slots_left"], 1) + 1
-            if state == State.LANDED:
-                self._autopilot.take_off()
+        elif own["swap_slots_left"] <= 1:
+            own["swap_slots_left"] = 2
+            self._autopilot.take_off()
 
     def after_slot(self, own: Record) -> None:
         if own["mode"] == sortie.SWAPPING and self.seen.state == State.FLYING:

@@ -16,7 +16,7 @@ from uavmec.flight import gazebo, px4_sitl
 from uavmec.flight.duty import Arming, frame_of
 from uavmec.flight.frames import Frame
 from uavmec.flight.ports import port_opener
-from uavmec.scenario.schema import FleetScenario, FlyingScenario
+from uavmec.scenario.schema import FleetScenario, FlyingScenario, Scenario
 
 MAX_SPEED = 20.0  # beyond it, a millisecond's delay is too long for a control loop
 MAX_VEHICLES = 250  # of MAVLink's system ids
@@ -119,6 +119,11 @@ def check_options(scenario: FlyingScenario, options: FlightOptions) -> None:
 
 def _in_gazebo(options: FlightOptions) -> bool:
     return "gazebo" in (options.backend, options.simulator)
+
+
+def start_patience_s(scenario: Scenario, options: FlightOptions, speed: float) -> float:
+    """For all to be on station. A first run compiles the physics, and pilots take longer still."""
+    return (1800.0 if options.connect else 300.0) + scenario.uavs.height_m / min(speed, 1.0)
 
 
 def check_site(scenario: FlyingScenario) -> None:

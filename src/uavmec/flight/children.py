@@ -22,7 +22,6 @@ def _restrain() -> None:
     prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     prctl(_DROP_CAPABILITY, _SYS_NICE)
     resource.setrlimit(resource.RLIMIT_RTPRIO, (0, 0))
-    os.nice(5)
 
 
 class Children:

@@ -36,7 +36,7 @@ class Client:
         self._course = self._hold_at(duty.home_m)
         self.now_s = self._wall_s = self._vehicle_s = 0.0
         self._located_wall_s = self._beat_wall_s = self._streamed_wall_s = -math.inf
-        self._ordered_wall_s = math.inf
+        self._ordered_wall_s, self._heard_wall_s, self._messages = math.inf, 0.0, 0
         self._streamed_s = self._streaming_from_s = math.inf
         self._left_offboard = self._asked_to_land = self._lands_itself = False
 
@@ -100,6 +100,8 @@ class Client:
     def _keep_time(self, wall_s: float) -> bool:
         """True if the vehicle has given a new position. Without one, time goes on by reckoning."""
         self._wall_s, vehicle_s = wall_s, self.readings.time_s
+        if self.readings.messages != self._messages:
+            self._heard_wall_s, self._messages = wall_s, self.readings.messages
         moved_on = vehicle_s != self._vehicle_s
         if moved_on:
             rebooted = vehicle_s < self._vehicle_s - 1.0
@@ -124,6 +126,10 @@ class Client:
             self.release(f"{who} {what}")
         elif self._vehicle_s - self._streamed_s > OFFBOARD_LOSS_S * max(self.duty.speed, 1.0) + 0.2:
             self.release("its setpoints stopped for so long that PX4 took over")
+        elif self.duty.arming != "always" and self._wall_s > self._heard_wall_s + OFFBOARD_LOSS_S:
+            self.release(
+                "its link was down for so long that PX4 took over"
+            )  # a simulator may pause
 
     def _prepare(self) -> bool:
         """True once it streams."""
@@ -145,11 +151,14 @@ class Client:
         if readings.on_ground and abs(at_m[2]) > 2.0 * room_m:
             self.why = f"it stands {at_m[2]:+,.0f} m from origin.altitude_m; correct that"
             return False
-        self._course = self._hold_at(at_m)
-        self._streaming_from_s = min(self._streaming_from_s, self.now_s)
         self._left_offboard |= readings.mode != Mode.OFFBOARD
         ours = duty.arming == "always" or (duty.arming == "once" and readings.on_ground)
-        if readings.armed and readings.mode == Mode.OFFBOARD and (ours or self._left_offboard):
+        if not (ours or self._left_offboard):  # PX4 goes back to offboard after a landing
+            self.why = "it is still in offboard; a pilot must choose another mode first"
+            return False
+        self._course = self._hold_at(at_m)
+        self._streaming_from_s = min(self._streaming_from_s, self.now_s)
+        if readings.armed and readings.mode == Mode.OFFBOARD:
             self._enter(State.CLIMBING)
             self._course.add(np.array([*at_m[:2], duty.home_m[2]]), self.now_s)
             self._asked_to_land = self._lands_itself = False

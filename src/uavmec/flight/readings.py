@@ -14,7 +14,7 @@ class Readings:
     def __init__(self, frame: Frame) -> None:
         self._frame = frame
         self.address: tuple[int, int] | None = None  # system and component
-        self.heartbeats = 0
+        self.messages = 0
         self.mode = 0
         self.armed = self.in_failsafe = self.may_arm = self.on_ground = False
         self.battery_fraction = 1.0  # until it says
@@ -28,13 +28,13 @@ class Readings:
             self.address = self.address or sender
         if sender != self.address:
             return
+        self.messages += 1
         if kind == "GLOBAL_POSITION_INT" and abs(message.lat) <= 90e7:
             # Global, since each vehicle's local zero is where its own estimator happened to start.
             degrees = message.lat / 1e7, message.lon / 1e7
             self.position_m = self._frame.place_m(*degrees, message.alt / 1e3)
             self.time_s = message.time_boot_ms / 1e3
         elif kind == "HEARTBEAT":
-            self.heartbeats += 1
             self.mode = message.custom_mode
             self.armed = bool(message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
             self.in_failsafe = message.system_status >= mavlink.MAV_STATE_CRITICAL

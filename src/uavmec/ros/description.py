@@ -13,14 +13,13 @@ from typing import Any
 
 from uavmec.agents.roster import EMULATOR, GROUND, Roster
 from uavmec.errors import RunError, UserError
-from uavmec.flight.airfield import check_site
+from uavmec.flight.airfield import check_site, start_patience_s
 from uavmec.flight.ports import port_opener
 from uavmec.resources import share_dir
 from uavmec.ros.homes import FIRST_NAMESPACE, prepare_home
 from uavmec.ros.options import (
     SwarmOptions,
     checked_scenario,
-    climb_s,
     for_vehicles,
     shared_parameters,
     vehicles_of,
@@ -30,7 +29,6 @@ from uavmec.scenario.schema import AccessScenario
 MAX_NODES = 1_000
 EPOCH_S = 1.0  # of the emulator's /clock; ROS takes 0 for "no time yet"
 _NODES_PER_PROCESS = 50
-_START_S, _PILOT_S = 300.0, 1800.0  # a first run compiles the physics; people take longer
 _leases: list[socket.socket] = []
 
 
@@ -63,9 +61,7 @@ def describe(options: SwarmOptions) -> list[Process]:
         "lock_step": lock_step,
         "speed": 1.0 if lock_step else options.speed,
         "arming": vehicles.arming if vehicles else "pilot",
-        "start_timeout_s": _PILOT_S
-        if options.flight.connect
-        else _START_S + climb_s(options, scenario),
+        "start_timeout_s": start_patience_s(scenario, options.flight, options.speed),
     }
     namespace = _free_namespace()
     parameters["home"] = str(prepare_home(options.home, namespace, roster.workers))

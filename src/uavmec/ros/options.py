@@ -89,7 +89,3 @@ def for_vehicles(options: SwarmOptions, scenario: Scenario, simulated: bool) -> 
         live=[*cautious, *options.live],
         speed=min(options.speed, MAX_SPEED),
     )
-
-
-def climb_s(options: SwarmOptions, scenario: Scenario) -> float:
-    return scenario.uavs.height_m / min(options.speed, 1.0)

@@ -59,10 +59,8 @@ class WorkerNode(SwarmNode):
             if kind in self.agent.reads:
                 topic = f"~/{kind.__name__.lower()}"
                 self.create_subscription(getattr(msg, kind.__name__), topic, self._on_reading, QOS)
-        self._hello, steady = (
-            None,
-            Clock(clock_type=ClockType.STEADY_TIME),
-        )  # /clock waits for these
+        self._hello = None
+        steady = Clock(clock_type=ClockType.STEADY_TIME)  # /clock waits for what these timers send
         if self.lock_step or self.get_parameter("use_sim_time").value:
             self._hello = self.create_timer(_HELLO_S, self._say_hello, clock=steady)
         if self._vehicle:

@@ -15,7 +15,7 @@ import numpy as np
 from uavmec.agents.local import LocalSwarm
 from uavmec.agents.roster import Run
 from uavmec.errors import RunError
-from uavmec.flight.airfield import FlightOptions, Vehicles, arrange
+from uavmec.flight.airfield import FlightOptions, Vehicles, arrange, start_patience_s
 from uavmec.flight.duty import Duty, duty_of, with_margin
 from uavmec.flight.link import Link
 from uavmec.flight.ports import open_port
@@ -31,7 +31,6 @@ from uavmec.study.flights.session import Session
 MAX_TRACKING_ERROR_M = 10.0
 _RING_M, _RING_GAP_M = 120.0, 80.0  # the least radius of the homes' ring, and room on it for each
 _POLL_S = 0.002
-_START_S, _PILOT_S = 120.0, 1800.0
 _LANDING_S = 600.0
 
 Wiring = tuple[list[Link], Callable[[], float]]  # and a way to let a moment pass
@@ -102,8 +101,7 @@ def fly(name: str, plan: Plan, folder: Path, wire: Wire = over_ports) -> dict[st
     logs = [folder / f"{uav}.tlog" for uav in run.roster.uavs]
     with wire(vehicles, duties, logs) as (links, wait), ThreadPoolExecutor(1) as background:
         session = Session(run, policy, links, wait, Host(defer=background.submit))
-        climb_s = scenario.uavs.height_m / min(plan.speed, 1.0)
-        session.take_off(_PILOT_S if vehicles.arming == "pilot" else _START_S + climb_s)
+        session.take_off(start_patience_s(scenario, plan.options, plan.speed))
         checks = script.fly(session, stage, figures)
         checks["all landed"] = session.land(_LANDING_S + scenario.uavs.height_m)
         doings = (link.sighting().doing for link in links)
@@ -117,7 +115,7 @@ def fly(name: str, plan: Plan, folder: Path, wire: Wire = over_ports) -> dict[st
 
 def _set_stage(name: str, script: Script, plan: Plan, folder: Path) -> Stage:
     """All but the mission start close together, unless the scenario says where."""
-    scenario, written = with_margin(plan.scenario), plan.scenario
+    scenario = with_margin(plan.scenario)
     uavs, safety = scenario.uavs, scenario.safety
     if name != "mission" and not (uavs.positions_m or safety.fence_m or safety.no_fly_m):
         radius_m = max(_RING_M, _RING_GAP_M * uavs.count / (2.0 * math.pi))
@@ -127,10 +125,10 @@ def _set_stage(name: str, script: Script, plan: Plan, folder: Path) -> Stage:
             uavs = uavs.model_copy(update={"positions_m": tuple(map(tuple, ring_m.tolist()))})
             scenario = scenario.model_copy(update={"uavs": uavs})
     homes_m = derived.uav_starts_m(scenario, Run(scenario, plan.seed, 0).episode)
-    if uavs.positions_m is None:  # random ones must not move with the margin or a new zone
+    if uavs.positions_m is None:  # random ones must not move with a new zone
         uavs = uavs.model_copy(update={"positions_m": tuple(map(tuple, homes_m[:, :2].tolist()))})
-        scenario, written = (one.model_copy(update={"uavs": uavs}) for one in (scenario, written))
-    stage = Stage(written, scenario, homes_m, plan.policy, plan.seed, plan.slots, folder)
+        scenario = scenario.model_copy(update={"uavs": uavs})
+    stage = Stage(plan.scenario, scenario, homes_m, plan.policy, plan.seed, plan.slots, folder)
     scenario = scenario.model_copy(
         update={"safety": safety.model_copy(update=script.safety(stage))}
     )

@@ -19,7 +19,7 @@ from uavmec.policy.loading import bundle_folder, load_policy
 from uavmec.rollout.package import pack_bundle
 from uavmec.rollout.settings import trial_settings
 from uavmec.scenario import derived
-from uavmec.scenario.schema import FlyingScenario
+from uavmec.scenario.schema import FleetScenario, FlyingScenario
 from uavmec.study import drill_cases
 from uavmec.study.flights.session import Session
 from uavmec.worlds.evaluation import evaluate, make_world
@@ -69,7 +69,9 @@ def _mission(session: Session, stage: Stage, figures: Figures) -> Checks:
 
 
 def _costs_the_same(stage: Stage, figures: Figures) -> Checks:
-    world, policy = make_world(stage.written), load_policy(stage.policy, stage.written)
+    """In fleet UAVs crowd round the stations, so the margin alone costs a quarter more."""
+    scenario = stage.scenario if isinstance(stage.scenario, FleetScenario) else stage.written
+    world, policy = make_world(scenario), load_policy(stage.policy, scenario)
     cost = evaluate(world, policy, stage.seed, [0], stage.slots, delays=False)["cost"]
     figures["simulated_cost"] = cost
     return {
