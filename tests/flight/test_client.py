@@ -186,3 +186,13 @@ def test_other_systems_and_noise_on_the_link_are_ignored():
         bench.run(0.2)
     seen = bench.link.sighting()
     assert seen.state == State.FLYING and seen.error_m < 1.0
+
+
+def test_a_slowed_vehicle_is_not_taken_for_a_stale_one():
+    bench = Bench(duty_for(["uavs.height_m=5"], speed=0.05))
+    for _ in range(200):
+        bench.step()
+        for _ in range(19):
+            bench.wall_s += 0.1
+            bench.link.pump(b"", bench.wall_s)
+    assert bench.link.sighting().state == State.FLYING and bench.link.sighting().error_m < 1.0

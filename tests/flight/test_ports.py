@@ -8,7 +8,7 @@ import pytest
 from flights import duty_for, pseudo_terminal, serving
 
 from uavmec.errors import UserError
-from uavmec.flight.airfield import _free_ports
+from uavmec.flight.airfield import free_ports
 from uavmec.flight.autopilot import State
 from uavmec.flight.link import Link
 from uavmec.flight.ports import open_port
@@ -28,7 +28,7 @@ def test_it_takes_off_and_streams_while_its_caller_is_busy(kind):
             port = open_port(f"tcp:127.0.0.1:{server.getsockname()[1]}")
             descriptor = stack.enter_context(server.accept()[0]).fileno()
         else:
-            (number,), own = _free_ports(1), socket.socket(type=socket.SOCK_DGRAM)
+            (number,), own = free_ports(1), socket.socket(type=socket.SOCK_DGRAM)
             port = open_port(f"udpin:127.0.0.1:{number}")
             stack.enter_context(own).connect(("127.0.0.1", number))
             descriptor = own.fileno()

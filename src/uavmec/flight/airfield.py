@@ -1,10 +1,10 @@
 """The vehicles of a run: where each is reached, and the process that simulates those of our own."""
 
+import itertools
 import os
-import socket
+import random
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -15,11 +15,12 @@ from uavmec.errors import UserError
 from uavmec.flight import gazebo, px4_sitl
 from uavmec.flight.duty import Arming, frame_of
 from uavmec.flight.frames import Frame
-from uavmec.flight.ports import port_opener
+from uavmec.flight.ports import is_free, port_opener
 from uavmec.scenario.schema import FleetScenario, FlyingScenario, Scenario
 
 MAX_SPEED = 20.0  # beyond it, a millisecond's delay is too long for a control loop
 MAX_VEHICLES = 250  # of MAVLink's system ids
+_PORTS = range(20_000, 32_768)
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def arrange(
     if options.connect:
         return Vehicles(list(options.connect), "once" if options.arm else "pilot", None)
     px4 = px4_sitl.find(options.px4) if options.px4 else None
-    addresses = ports = _free_ports(len(places_m))
+    addresses = ports = free_ports(len(places_m))
     urls = [f"udpout:127.0.0.1:{port}" for port in ports]
     if px4:  # it answers its first partner only, so that port must outlast a node's restart
         addresses = px4_sitl.free_instances(len(ports))
@@ -91,24 +92,29 @@ def check_options(scenario: FlyingScenario, options: FlightOptions) -> None:
     count, connect = scenario.uavs.count, options.connect
     for url in connect:
         port_opener(url)
-    mistakes = {
-        "--px4, --simulator and --connect go with --backend px4": options.backend != "px4"
-        and (options.px4 or options.simulator or connect),
-        "--backend px4 needs either --px4 PATH, to start PX4's simulator, or --connect URL for "
-        "each vehicle": options.backend == "px4" and bool(options.px4) == bool(connect),
-        "--arm is for vehicles that are already running; give --connect": options.arm
-        and not connect,
-        "--wind and --simulator are for vehicles that uavmec starts; drop them": connect
-        and (options.wind_mps or options.simulator),
-        "--wind needs physics; give --backend gazebo or px4": options.wind_mps
-        and options.backend == "kinematic",
-        f"uavs.count is {count}, but --connect names {len(set(connect))} different vehicles; give "
-        "one for each, in their order": connect and not count == len(connect) == len(set(connect)),
-        f"uavs.count is over the limit of {MAX_VEHICLES} vehicles; lower it, or give `up` "
-        "--backend model": count > MAX_VEHICLES,
-    }
-    for message in (message for message, made in mistakes.items() if made):
-        raise UserError(message)
+    if options.backend != "px4" and (options.px4 or options.simulator or connect):
+        raise UserError("--px4, --simulator and --connect go with --backend px4")
+    if options.backend == "px4" and bool(options.px4) == bool(connect):
+        raise UserError(
+            "--backend px4 needs either --px4 PATH, to start PX4's simulator, or --connect URL for "
+            "each vehicle"
+        )
+    if options.arm and not connect:
+        raise UserError("--arm is for vehicles that are already running; give --connect")
+    if connect and (options.wind_mps or options.simulator):
+        raise UserError("--wind and --simulator are for vehicles that uavmec starts; drop them")
+    if options.wind_mps and options.backend == "kinematic":
+        raise UserError("--wind needs physics; give --backend gazebo or px4")
+    if connect and not count == len(connect) == len(set(connect)):
+        raise UserError(
+            f"uavs.count is {count}, but --connect names {len(set(connect))} different vehicles; "
+            "give one for each, in their order"
+        )
+    if count > MAX_VEHICLES:
+        raise UserError(
+            f"uavs.count is over the limit of {MAX_VEHICLES} vehicles; lower it, or give `up` "
+            "--backend model"
+        )
     if connect:
         check_site(scenario)
     if options.px4:
@@ -137,9 +143,6 @@ def check_site(scenario: FlyingScenario) -> None:
         raise UserError("vehicles that are already running need their homes; set uavs.positions_m")
 
 
-def _free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        probes = [stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for _ in range(count)]
-        for probe in probes:
-            probe.bind(("127.0.0.1", 0))
-        return [probe.getsockname()[1] for probe in probes]
+def free_ports(count: int) -> list[int]:
+    """Below those that the system hands out, which a node could be given meanwhile."""
+    return list(itertools.islice(filter(is_free, random.sample(_PORTS, len(_PORTS))), count))

@@ -33,7 +33,7 @@ class Client:
         self.duty, self.readings = duty, Readings(duty.frame)
         self.state, self.why = State.WAITING, "no PX4 has been heard"
         self._sender = Sender(codec, self.readings, duty.frame)
-        self._course = self._hold_at(duty.home_m)
+        self._course, self._speed = self._hold_at(duty.home_m), max(duty.speed, 1.0)
         self.now_s = self._wall_s = self._vehicle_s = 0.0
         self._located_wall_s = self._beat_wall_s = self._streamed_wall_s = -math.inf
         self._ordered_wall_s, self._heard_wall_s, self._messages = math.inf, 0.0, 0
@@ -54,7 +54,7 @@ class Client:
 
     def move(self, goal_m: Floats, duration_s: float) -> None:
         """The walls are checked here too, so that they do not rest on the caller."""
-        self._ordered_wall_s = self._wall_s + duration_s / self.duty.speed
+        self._ordered_wall_s = self._wall_s + duration_s / self._speed
         start_m, end_m = _level(self._course.goal_m), _level(goal_m)
         safe = np.isfinite(end_m).all() and keeps_clear(self.duty.airspace, start_m, end_m)
         if self.state == State.FLYING and safe:
@@ -77,8 +77,9 @@ class Client:
 
     def step(self, wall_s: float) -> None:
         """After `readings` has taken all that has come."""
+        wall_s *= min(self.duty.speed, 1.0)  # a slowed vehicle is slow to answer, too
         moved_on = self._keep_time(wall_s)
-        if wall_s >= self._beat_wall_s + 1.0 / max(self.duty.speed, 1.0):
+        if wall_s >= self._beat_wall_s + 1.0 / self._speed:
             self._beat_wall_s = wall_s
             self._sender.heartbeat()
         if self.readings.address is None:
@@ -110,7 +111,7 @@ class Client:
             self.now_s = self._vehicle_s = vehicle_s
             self._located_wall_s = wall_s
         elif _POSITION_LATE_S < self._position_age_s < math.inf:
-            self.now_s = self._vehicle_s + self._position_age_s * self.duty.speed
+            self.now_s = self._vehicle_s + self._position_age_s * self._speed
         return moved_on
 
     def _mind_the_mode(self) -> None:
@@ -124,12 +125,11 @@ class Client:
             who = "a failsafe" if readings.in_failsafe else "a pilot"
             what = f"put it in {mode_name(readings.mode)}" if readings.armed else "disarmed it"
             self.release(f"{who} {what}")
-        elif self._vehicle_s - self._streamed_s > OFFBOARD_LOSS_S * max(self.duty.speed, 1.0) + 0.2:
+        elif self._vehicle_s - self._streamed_s > OFFBOARD_LOSS_S * self._speed + 0.2:
             self.release("its setpoints stopped for so long that PX4 took over")
         elif self.duty.arming != "always" and self._wall_s > self._heard_wall_s + OFFBOARD_LOSS_S:
-            self.release(
-                "its link was down for so long that PX4 took over"
-            )  # a simulator may pause
+            # A simulator of our own that falls silent has only paused.
+            self.release("its link was down for so long that PX4 took over")
 
     def _prepare(self) -> bool:
         """True once it streams."""

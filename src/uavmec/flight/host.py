@@ -98,9 +98,8 @@ def _px4(airfield: Airfield, children: Children, folder: Path) -> Iterator[None]
 
 def _run(airfield: Airfield, folder: Path, signals: list[int]) -> None:
     environment = {key: one for key, one in os.environ.items() if not key.startswith("PX4_")}
-    with Children(
-        folder, environment | (gazebo.environment(airfield.gz) if airfield.gz else {})
-    ) as children:
+    environment |= gazebo.environment(airfield.gz) if airfield.gz else {}
+    with Children(folder, environment) as children:
         steps = _point_masses(airfield)
         if airfield.gz:
             (world := folder / "world.sdf").write_text(gazebo.world_text(airfield))

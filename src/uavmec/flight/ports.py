@@ -48,6 +48,13 @@ def open_port(url: str) -> Port:
         raise UserError(f"{url} cannot be opened: {error}") from None
 
 
+def is_free(udp_port: int) -> bool:
+    with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", udp_port))
+        return True
+    return False
+
+
 class _Datagrams:
     """It keeps to its first peer, as PX4 does."""
 

@@ -2,7 +2,6 @@
 
 import fcntl
 import itertools
-import socket
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from uavmec.errors import UserError
 from uavmec.flight.gazebo import WORLD, model_name
+from uavmec.flight.ports import is_free
 
 if TYPE_CHECKING:
     from uavmec.flight.airfield import Airfield
@@ -70,11 +70,9 @@ def _is_free(instance: int) -> bool:
     """Its lock is in /tmp whatever TMPDIR says, and other network namespaces share it."""
     lock = Path(f"/tmp/px4_lock-{instance}")
     try:
-        with socket.socket(type=socket.SOCK_DGRAM) as probe:
-            probe.bind(("127.0.0.1", OFFBOARD_PORT + instance))
         if lock.exists():
             with lock.open("r+") as file:
                 fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError:
         return False
-    return True
+    return is_free(OFFBOARD_PORT + instance)

@@ -137,17 +137,13 @@ def _set_stage(name: str, script: Script, plan: Plan, folder: Path) -> Stage:
 
 
 def _usual_checks(scenario: FlyingScenario, figures: dict[str, Any]) -> dict[str, bool]:
-    flight, separation_m, error_m = (
-        scenario.flight,
-        figures["min_separation_m"],
-        figures["tracking_error_m"],
-    )
+    flight, error_m = scenario.flight, figures["tracking_error_m"]
+    separation_m, speed_mps = figures["min_separation_m"], figures["max_setpoint_speed_mps"]
     return {
         "no fence was breached": figures["fence_breaches"] == 0,
         "the separation was kept": separation_m is None or separation_m >= flight.separation_m,
         "setpoints were tracked": error_m is not None and error_m < MAX_TRACKING_ERROR_M,
-        "setpoints kept the speed limit": figures["max_setpoint_speed_mps"]
-        < flight.max_speed_mps + 0.01,
+        "setpoints kept the speed limit": speed_mps < flight.max_speed_mps + 0.01,
     }
 
 

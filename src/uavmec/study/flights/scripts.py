@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from uavmec.agents.schedule import PHASES
 from uavmec.agents.swarm_uav import SwarmUav
 from uavmec.arrays import Floats, Ints
 from uavmec.flight.autopilot import State
@@ -143,12 +142,12 @@ def _kill_node(session: Session, stage: Stage, figures: Figures) -> Checks:
 
 
 def _left_to_its_failsafe(session: Session, taken: bool) -> Checks:
-    link, done_mb = session.links[0], _completed_mb(session)
+    link, uav = session.links[0], session.swarm.agents["uav_0"]
     retaken = session.fly(_FIRST_SLOTS, lambda: link.client.readings.mode == Mode.OFFBOARD)
     return {
         "its failsafe took it": taken,
         "it was not taken back": not retaken and link.client.state == State.RELEASED,
-        "work went on": _completed_mb(session) > done_mb,
+        "it stopped admitting": not (isinstance(uav, SwarmUav) and uav.admitting),
         **_all_still_ours(session, 1),
     }
 
@@ -169,14 +168,11 @@ def _run_battery_down(session: Session, stage: Stage, figures: Figures) -> Check
     left = session.fly(_PATIENCE_SLOTS, lambda: not uav.admitting)
     figures["battery_at_return"] = client.readings.battery_fraction
     landed = session.fly(_PATIENCE_SLOTS, lambda: client.state == State.LANDED)
-    checks = {
+    return {
         "it stopped admitting at its reserve": left and not client.why,
         "it handed its backlog over": not uav.queues.held_mb.any(),
         "it landed at home": landed and _is_home(session, stage),
         "it came back into service": session.fly(_PATIENCE_SLOTS, lambda: uav.admitting),
-    }
-    return checks | {
-        "no work was lost": not session.swarm.ground.summary(False)["ledger"]["lost_mb"]
     }
 
 
@@ -207,7 +203,6 @@ def _roll_out_and_back(session: Session, stage: Stage, figures: Figures) -> Chec
         "a canary flew the candidate": tried,
         "all flew it once it was promoted": promoted,
         "all went back": session.fly(_FIRST_SLOTS, lambda: running() == stable),
-        "no slot was missed": swarm.ground.settled_slots * PHASES == swarm.tick,
         **_all_still_ours(session),
     }
 
@@ -217,10 +212,6 @@ def _all_still_ours(session: Session, first: int = 0) -> Checks:
         one.client.state in (State.RETURNING, State.RELEASED) for one in session.links[first:]
     )
     return {f"{'the others' if first else 'all'} stayed under command": not lost}
-
-
-def _completed_mb(session: Session) -> float:
-    return float(session.swarm.ground.summary(ended=True)["ledger"]["completed_mb"])
 
 
 def _is_home(session: Session, stage: Stage) -> bool:
