@@ -197,3 +197,24 @@ def test_whatever_is_lost_or_killed_all_end_on_the_grounds_version(tmp_path, see
     swarm.run_slots(60)
     own = swarm.operator().ask("status")["versions"]["terminal"]
     assert running(swarm) == {own["stable"]} and own["live"] and "promoted" in history(swarm)
+
+
+def test_a_trial_rests_while_uavs_are_away_and_then_goes_on(tmp_path):
+    """The candidate's harm could not be measured then."""
+    changes = ["uavs.battery_j=60000", "uavs.swap_s=20", "terminals.count=3", "area_m=300"]
+    swarm, uav_names = swarm_on("shipped", "swarm", changes), ("uav_0", "uav_1", "uav_2")
+    candidate = bundle(tmp_path, "same", "swarm")
+    start(swarm, candidate, "canary_pairs=1", "futile_gain=1e-9", "harm_budget_slots=1e9")
+
+    def tried():
+        return version_of(candidate) in running(swarm)
+
+    run_until(swarm, lambda: not all(swarm.agents[name].admitting for name in uav_names))
+    swarm.run_slots(42)
+    for _ in range(70):
+        swarm.run_slots(1)
+        assert not tried()
+    run_until(swarm, tried, 200)
+    swarm.run_slots(45)
+    evidence = swarm.ground.rollouts.status()["rollout"]["evidence"]
+    assert evidence["pairs_set_aside"] > 4 and evidence["spoilt_pairs"] == 0

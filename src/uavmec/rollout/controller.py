@@ -187,10 +187,12 @@ class Controller:
         return due
 
     def _current(self) -> Directive:
-        """A trial that cannot be put on record is left to lapse."""
+        """A trial that cannot be put on record, or that rests, is left to lapse."""
         stages, last = self.stages, self._directive
         lapsing = last.trial and last.until_slot - stages.now < LEASE_SLOTS // 2
-        if last.counter != stages.state.counter or (lapsing and not self.trouble):
+        if last.counter != stages.state.counter or (
+            lapsing and not (self.trouble or stages.is_resting)
+        ):
             lineups = {
                 role: Lineup(stable=stables[-1], fallback=stables[-2] if stables[1:] else None)
                 for role, stables in stages.state.stables.items()

@@ -103,13 +103,18 @@ class Evidence:
         self._rows.append(row)
         return ended
 
+    def sets_aside(self, slot: int, trial: Trial) -> bool:
+        """Whether the pair that has this slot in it is lost to a spell with UAVs away."""
+        first_slot = slot - (slot - trial.from_slot) % (2 * trial.block_slots)
+        return first_slot <= self._short_handed_slot + _RECOVERY_SLOTS
+
     def pair(self, slot: int, trial: Trial, burn_in_slots: int) -> Pair:
         """Every correction is fitted to the slots before the pair, and so favours neither block."""
         rows, size, canary = np.array(self._pair), trial.block_slots, trial.stage == "canary"
+        if self.sets_aside(slot, trial):
+            return Pair(canary=canary, set_aside=True)
         if not (self._obeyed and len(rows) == 2 * size and np.isfinite(rows).all()):
             return Pair(canary=canary)
-        if self._short_handed_slot + _RECOVERY_SLOTS > slot - 2 * size:
-            return Pair(canary=canary, set_aside=True)
         known = len(self._before)
         whole = np.concatenate([self._before, rows])
         figures = self._without_luck(whole, known)[known:]

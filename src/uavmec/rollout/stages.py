@@ -60,6 +60,14 @@ class Stages:
         rollout = self.state.rollout
         return rollout.trial if rollout and self._placed and rollout.trial.stage != "gate" else None
 
+    @property
+    def is_resting(self) -> bool:
+        """The harm in a pair that is set aside is not measured, so the candidate must not run."""
+        trial = self.trial
+        if trial is None or trial.stage == "shadow":
+            return False
+        return self._evidence.sets_aside(self.now + _LEAD_SLOTS, trial)
+
     def stable(self, role: Role) -> Release:
         return self.state.stables[role][-1]
 
