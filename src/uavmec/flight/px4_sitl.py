@@ -44,6 +44,9 @@ def command(airfield: "Airfield", uav: int, folder: Path) -> tuple[list[str], di
     assert airfield.px4
     drain_s, least_fraction = airfield.drains.get(uav, (86_400.0, 1.0))
     parameters = {
+        # On arming, that calibration sets its timer anew. Without real-time priority this can race
+        # with PX4's timer thread, which then drops the timers of the simulated sensors.
+        "IMU_GYRO_CAL_EN": 0,
         "COM_OBL_RC_ACT": _LAND,  # its own return knows no zones and no neighbours
         "COM_OF_LOSS_T": max(airfield.speed, 1.0),
         "NAV_DLL_ACT": 0,  # there is no ground station
