@@ -106,16 +106,24 @@ def test_a_correction_starts_at_nothing_is_bounded_and_does_not_pile_up():
     assert again.graph([one[None] for one in again.weights]) == tuned
 
 
-def test_windows_that_bring_nothing_come_ever_more_seldom_and_rules_are_not_trained():
+def test_a_lesson_that_finds_nothing_skips_a_window_and_rules_are_not_trained():
     swarm = swarm_on("shipped", changes=SMALL)
     lessons = coached(swarm, offering(SHIPPED, 0.01))
-    swarm.run_slots(1300)
-    assert [lesson.seed for lesson in lessons] == [302, 902]
+    swarm.run_slots(1510)
+    assert [lesson.seed for lesson in lessons] == [302, 902, 1502]
     assert history(swarm) == ["ground started", "live"]
     swarm = swarm_on("max-weight", changes=SMALL)
     lessons = coached(swarm, offering(SHIPPED))
     swarm.run_slots(310)
     assert not lessons
+
+
+def test_a_rejected_candidate_is_not_tried_again_and_doubles_the_wait(tmp_path):
+    swarm = swarm_on("shipped", changes=SMALL)
+    lessons = coached(swarm, offering(bundle(tmp_path, "too-high")))
+    swarm.run_slots(910)
+    assert [lesson.seed for lesson in lessons] == [302, 902]
+    assert history(swarm)[2:] == ["gate", "rolled back"]
 
 
 def test_without_exploration_a_candidate_is_only_written(tmp_path):

@@ -46,9 +46,9 @@ class Coach:
         self._slots: deque[list[Floats]] = deque(
             maxlen=max(min(settings.kept_slots, room), settings.window_slots)
         )
-        self._fresh_slots = self._fruitless = 0
+        self._fresh_slots, self._fruitless = 0, False
         self._ended_m = {-1: derived.uav_starts_m(scenario, 0).tolist()}
-        self._offered: set[str] = set()
+        self._offered: list[str] = []  # since the last that was promoted, that one included
         self._job: tuple[Release, Future[Proposal]] | None = None
         self.notes: list[str] = []  # for the operator; whoever shows them clears them
 
@@ -62,7 +62,7 @@ class Coach:
                 (stable, future), self._job = self._job, None
                 self._offer(stable, future.result())
         except (OSError, Refused, RunError, UserError) as error:
-            self._fruitless += 1
+            self._fruitless = True
             self.notes.append(f"live training failed, and will be tried again: {error}")
 
     def _record(self, slot: int, reports: Mapping[str, Telemetry]) -> None:
@@ -85,13 +85,17 @@ class Coach:
                 self._fresh_slots += 1
 
     def _begin(self, slot: int) -> None:
-        """The wait doubles with each window that brings nothing, so a settled swarm idles."""
+        """Each trial in a row that fails doubles the wait, since trials can do harm."""
         stages, settings = self._stages, self._settings
         stable = stages.stable("terminal")
         if self._fresh_slots < settings.window_slots or stages.state.rollout or not stable.digest:
             return
-        failures = self._fruitless + sum(not self._kept(one) for one in self._offered)
-        if self._fresh_slots < settings.window_slots * 2 ** min(failures, _MAX_DOUBLINGS):
+        if self._offered and self._kept(self._offered[-1]):
+            del self._offered[:-1]
+        failures = sum(not self._kept(one) for one in self._offered)
+        if self._fresh_slots < settings.window_slots << min(
+            failures + self._fruitless, _MAX_DOUBLINGS
+        ):
             return
         self._fresh_slots = 0
         package = stages.registry.package(stable)
@@ -106,14 +110,14 @@ class Coach:
         if stages.state.rollout or stages.stable("terminal") != stable:
             return
         if not proposal.gain >= self._settings.least_gain or stages.registry.rejection(version):
-            self._fruitless += 1
+            self._fruitless = True
             self.notes.append(f"live training found nothing worth a trial: {found}")
         elif not self._settings.explore or self._overruled():
             self.notes.append(f"a candidate is in {self._keep(proposal.package)}: {found}")
         else:
             stages.start("terminal", proposal.package, trial_settings("terminal"), TRAINER, found)
-            self._offered = {one for one in self._offered if not self._kept(one)} | {version}
-            self._fruitless = 0
+            self._offered.append(version)
+            self._fruitless = False
 
     def _kept(self, version: str) -> bool:
         return any(one.version == version for one in self._stages.state.stables["terminal"])
