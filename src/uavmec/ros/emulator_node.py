@@ -26,7 +26,8 @@ _BARRIER_TIMEOUT_S = 60.0
 class EmulatorNode(SwarmNode):
     def __init__(self, name: str, over: Future) -> None:
         super().__init__(name, over)
-        self._speed = self.setting("speed", 1.0, "simulated seconds per second")
+        speed = self.setting("speed", 1.0, "simulated seconds per second")
+        self._tick_s, self._ticked_s = start_s(1, self.run.scenario.slot_s) / speed, 0.0
         patience_s = self.setting("start_timeout_s", 300.0, "for all nodes to be ready")
         self._vehicle_time, roster = VehicleTime(), self.run.roster
         rehearse(ChannelEmulator(self.run, 0))
@@ -60,9 +61,7 @@ class EmulatorNode(SwarmNode):
                 self._mail[node].append(self.agent.to(node, Barrier(-1, 0)))
             self._deliver(*self._inboxes)
             if not self.lock_step:
-                self.create_timer(
-                    start_s(1, self.run.scenario.slot_s) / self._speed, self._keep_pace
-                )
+                self.create_timer(self._tick_s, self._keep_pace)
             self._next_tick()
 
     def _unmatched(self) -> set[str]:
@@ -96,9 +95,11 @@ class EmulatorNode(SwarmNode):
         self._keep_pace()
 
     def _keep_pace(self) -> None:
-        """One tick at a time, so that each phase has a while for its messages."""
-        due = self._vehicle_time.due(time.monotonic())
-        if due is None or self._tick < due:
+        """It catches up at twice the speed at most, so each phase has time for its messages."""
+        now_s = time.monotonic()
+        due = self._vehicle_time.due(now_s)
+        if due is None or (self._tick < due and now_s > self._ticked_s + self._tick_s / 2.0):
+            self._ticked_s = now_s
             self._next_tick()
 
     def _next_tick(self) -> None:
