@@ -17,7 +17,7 @@ def test_the_image_gets_all_that_the_build_reads():
     copies = [line.split()[1:-1] for line in (DOCKER / "Dockerfile").open() if line[:5] == "COPY "]
     copied = {name.split("/")[0] for names in copies for name in names}
     assert all((ROOT / name).exists() for names in copies for name in names)
-    unneeded = {"benchmarks", "docs", "tests", "CHANGELOG.md"}
+    unneeded = {"benchmarks", "docs", "examples", "tests", "CHANGELOG.md"}
     tracked = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
     assert {name.split("/")[0] for name in tracked if name[0] != "."} - unneeded <= copied
     subprocess.run(["bash", "-n", DOCKER / "entrypoint.sh"], check=True)

@@ -67,7 +67,7 @@ def test_training_keeps_off_a_bundle_that_exists(tmp_path, capsys):
         ("up --set terminals.count=5000", "over the limit"),
         ("train fleet --algo matd3-all", "mfac"),
         ("train --minutes nan", "--minutes"),
-        ("fly", "simulate"),
+        ("hover", "simulate"),
     ],
 )
 def test_a_mistake_exits_2_with_one_line(capsys, words, named):
