@@ -93,9 +93,8 @@ class Coach:
         if self._offered and self._kept(self._offered[-1]):
             del self._offered[:-1]
         failures = sum(not self._kept(one) for one in self._offered)
-        if self._fresh_slots < settings.window_slots << min(
-            failures + self._fruitless, _MAX_DOUBLINGS
-        ):
+        windows = 2 ** min(failures + self._fruitless, _MAX_DOUBLINGS)
+        if self._fresh_slots < windows * settings.window_slots:
             return
         self._fresh_slots = 0
         package = stages.registry.package(stable)

@@ -45,6 +45,10 @@ class Link:
     def start(self) -> None:
         self._thread.start()
 
+    @property
+    def is_alive(self) -> bool:
+        return self._thread.is_alive()
+
     def restart_client(self) -> None:
         """As after a crash of its node."""
         with self._lock:
@@ -69,12 +73,12 @@ class Link:
     def close(self, patiently: bool = True) -> None:
         """A landing that was asked for is given a moment to begin."""
         deadline_s, client = time.monotonic() + _HAND_OVER_S, self.client
-        while patiently and self._thread.is_alive() and time.monotonic() < deadline_s:
+        while patiently and self.is_alive and time.monotonic() < deadline_s:
             if client.state != State.LANDING or client.readings.mode == Mode.LAND:
                 break
             time.sleep(_WAIT_S)
         self._closing = True
-        if self._thread.is_alive():
+        if self.is_alive:
             self._thread.join()
         self._port.close()
         if self._tlog:

@@ -190,9 +190,8 @@ class Controller:
         """A trial that cannot be put on record, or that rests, is left to lapse."""
         stages, last = self.stages, self._directive
         lapsing = last.trial and last.until_slot - stages.now < LEASE_SLOTS // 2
-        if last.counter != stages.state.counter or (
-            lapsing and not (self.trouble or stages.is_resting)
-        ):
+        renews = lapsing and not (self.trouble or stages.is_resting)
+        if last.counter != stages.state.counter or renews:
             lineups = {
                 role: Lineup(stable=stables[-1], fallback=stables[-2] if stables[1:] else None)
                 for role, stables in stages.state.stables.items()

@@ -70,8 +70,8 @@ class Vehicle:
                 print(f"{self._name} is {seen.doing}", file=sys.stderr, flush=True)
             self._has_flown |= seen.state == State.FLYING
         tick = tick_at(seen.time_s, self._slot_s)
-        if tick == self._tick and now_s < self._tick_s + _REPEAT_S:
-            return None
+        if tick == self._tick and (now_s < self._tick_s + _REPEAT_S or not self.link.is_alive):
+            return None  # a clock that has died must not hold up the swarm's
         self._tick, self._tick_s = tick, now_s
         return tick
 
