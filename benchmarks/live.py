@@ -7,7 +7,7 @@ from dataclasses import replace
 from uavmec import load_scenario
 from uavmec.agents.emulator import ChannelEmulator
 from uavmec.agents.local import LocalSwarm
-from uavmec.agents.roster import Run
+from uavmec.agents.run import Run
 from uavmec.learn.tuning import tune
 from uavmec.rollout.settings import LiveSettings
 

@@ -2,7 +2,7 @@
 
 from uavmec import load_scenario
 from uavmec.agents.local import LocalSwarm
-from uavmec.agents.roster import Run
+from uavmec.agents.run import Run
 from uavmec.rollout.package import pack_bundle, unpack
 from uavmec.rollout.settings import trial_settings
 from uavmec.study import drill_cases

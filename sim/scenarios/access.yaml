@@ -53,6 +53,21 @@ channel:
   shadowing_db: 6
   rician_k_db: null           # null: no small-scale fading
   noise_dbm_per_hz: -174
+  # A real site, and what befalls messages: see docs/channel.md.
+  shadowing_distance_m: null
+  shadowing_time_s: null
+  line_of_sight: null
+  buildings_m: []
+  blocked_fraction: 0
+  blocked_s: 5
+  blockage_db: 20
+  interferers: []
+  path_loss_log: null
+  interference: 0
+  loss: 0
+  duplication: 0
+  delay_s: 0
+  jitter_s: 0
 
 lyapunov:
   energy_weight: 120          # V
@@ -63,3 +78,7 @@ lyapunov:
 cost:
   per_queue_mb: 0.05
   per_power_w: 0.5
+
+# Scripted faults, such as [{nodes: [uav_1], from_slot: 50, to_slot: 80}].
+failures: []                  # they are down, and then start afresh
+outages: []                   # they hear only each other

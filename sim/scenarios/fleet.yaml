@@ -59,9 +59,27 @@ channel:                      # UAV to GBS or cloud
   shadowing_db: 0
   rician_k_db: null           # null: no small-scale fading
   noise_dbm_per_hz: -174
+  # A real site, and what befalls messages: see docs/channel.md.
+  shadowing_distance_m: null
+  shadowing_time_s: null
+  line_of_sight: null
+  buildings_m: []
+  blocked_fraction: 0
+  blocked_s: 5
+  blockage_db: 20
+  interferers: []
+  path_loss_log: null
+  loss: 0
+  duplication: 0
+  delay_s: 0
+  jitter_s: 0
 
 cost:
   delay_weight: 0.5           # w1, on delay / deadline
   energy_weight: 0.5          # w2, on energy / energy_scale_j
   energy_scale_j: 1000
   missed_deadline: 1
+
+# Scripted faults, such as [{nodes: [uav_1], from_slot: 50, to_slot: 80}].
+failures: []                  # they are down, and then start afresh
+outages: []                   # they hear only each other

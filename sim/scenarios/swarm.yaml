@@ -95,6 +95,21 @@ channel:                      # terminal to UAV or BS
   shadowing_db: 6
   rician_k_db: null           # null: no small-scale fading
   noise_dbm_per_hz: -174
+  # A real site, and what befalls messages: see docs/channel.md.
+  shadowing_distance_m: null
+  shadowing_time_s: null
+  line_of_sight: null
+  buildings_m: []
+  blocked_fraction: 0
+  blocked_s: 5
+  blockage_db: 20
+  interferers: []
+  path_loss_log: null
+  interference: 0
+  loss: 0
+  duplication: 0
+  delay_s: 0
+  jitter_s: 0
 
 backhaul:                     # UAV to GBS or cloud
   gain_at_1m_db: -40
@@ -102,6 +117,15 @@ backhaul:                     # UAV to GBS or cloud
   shadowing_db: 0
   rician_k_db: null
   noise_dbm_per_hz: -174
+  shadowing_distance_m: null
+  shadowing_time_s: null
+  line_of_sight: null
+  buildings_m: []
+  blocked_fraction: 0
+  blocked_s: 5
+  blockage_db: 20
+  interferers: []
+  path_loss_log: null
 
 lyapunov:
   energy_weight: 120          # V
@@ -112,3 +136,7 @@ lyapunov:
 cost:
   per_queue_mb: 0.05
   per_power_w: 0.5
+
+# Scripted faults, such as [{nodes: [uav_1], from_slot: 50, to_slot: 80}].
+failures: []                  # they are down, and then start afresh
+outages: []                   # they hear only each other

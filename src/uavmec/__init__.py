@@ -7,12 +7,16 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `uavmec --help` and light nodes do not load numba.
 _PUBLIC = {
+    "JobClient": "uavmec.ros.job_client",
+    "JobError": "uavmec.jobs.outcome",
     "UserError": "uavmec.errors",
     "allocate_server": "uavmec.physics.allocation",
     "allocate_uplink": "uavmec.physics.allocation",
     "export_bundle": "uavmec.learn.outside",
     "load_scenario": "uavmec.scenario.loading",
+    "pack_arrays": "uavmec.jobs.inference",
     "parallel_env": "uavmec.worlds.parallel",
+    "unpack_arrays": "uavmec.jobs.inference",
 }
 __all__ = [name for name in _PUBLIC if name != "export_bundle"]  # `import *` needs no torch
 

@@ -1,5 +1,6 @@
 """Signals as a flag. An exception could come twice, or inside compiled code or a DDS call."""
 
+import ctypes
 import os
 import signal
 import threading
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 
 _WATCH_S = 0.1
 _GRACE_S = 3.0
+_PR_SET_PDEATHSIG = 1
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
@@ -37,6 +39,16 @@ def stop_with_parent(parent: int | None) -> list[int]:
 
     threading.Thread(target=watch, daemon=True).start()
     return signals
+
+
+def die_with_parent(parent: int) -> None:
+    """By the kernel's hand, so even within a call that holds the interpreter. Linux only.
+
+    What counts there is the end of the thread that started this process.
+    """
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:
+        os._exit(1)
 
 
 def ignore_stop_signals() -> None:

@@ -11,9 +11,10 @@ from support import assert_balanced, assert_same_figures, simulate
 from uavmec import load_scenario
 from uavmec.agents import messages
 from uavmec.agents.local import LocalSwarm
-from uavmec.agents.roster import GROUND, Run
+from uavmec.agents.run import Run
 from uavmec.agents.schedule import PHASES, has_turn, start_s, tick_at
 from uavmec.policy.loading import load_policy
+from uavmec.scenario.roster import GROUND
 
 KINDS = ["access", "fleet", "swarm"]
 
@@ -21,6 +22,12 @@ KINDS = ["access", "fleet", "swarm"]
 def swarm_of(kind, slots, changes=(), policy="shipped", seed=5, **more):
     scenario = load_scenario(kind, changes)
     return LocalSwarm(Run(scenario, seed, slots), load_policy(policy, scenario), **more)
+
+
+def site(section):
+    options = "shadowing_db=4", "shadowing_distance_m=50", "shadowing_time_s=9", "rician_k_db=8"
+    options += "line_of_sight=suburban", "blocked_fraction=0.1", "buildings_m=[[0, 0, 700, 90, 40]]"
+    return [f"{section}.{one}" for one in (*options, "interferers=[[900, 900, 5, 0.01, 0.5]]")]
 
 
 def recording(log):
@@ -39,6 +46,8 @@ def recording(log):
         ("access", "priority", 80, ["terminals.deadline_s=3", "terminals.task_mb=0.7"]),
         ("access", "longest-queue", 80, ["terminals.count=23", "uavs.count=11", "slot_s=0.5"]),
         ("fleet", "shipped", 50, []),
+        ("swarm", "shipped", 60, [*site("channel"), *site("backhaul"), "channel.interference=0.5"]),
+        ("fleet", "shipped", 20, site("channel")),
         (
             "fleet",
             "shipped",
@@ -92,7 +101,10 @@ def test_work_is_repeated_until_it_is_acknowledged_and_counted_once():
 
     found = swarm_of("swarm", 30, air=air).run_to_end()
     assert max(copies.values()) == 3
-    assert_same_figures(found, simulate(load_scenario("swarm"), "shipped", slots=30, seed=5))
+    expected = simulate(load_scenario("swarm"), "shipped", slots=30, seed=5)
+    assert_balanced(found["ledger"])
+    assert found["ledger"]["arrived_mb"] == expected["ledger"]["arrived_mb"]
+    assert found["repeated_mb"] > 100 and found["completed_mb"] < expected["completed_mb"]
 
 
 def test_without_a_grant_in_time_a_terminal_computes_alone():

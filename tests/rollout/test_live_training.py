@@ -85,7 +85,7 @@ def test_forged_gains_are_not_learned_from():
     swarm = swarm_on("shipped", changes=SMALL, air=air)
     lessons = coached(swarm, offering(SHIPPED))
     swarm.run_slots(310)
-    assert not lessons and swarm.ground.refused_messages == 313
+    assert not lessons and swarm.ground.counts.refused_messages == 313
 
 
 def test_a_correction_starts_at_nothing_is_bounded_and_does_not_pile_up():

@@ -37,9 +37,9 @@ def last(log, kind):
 
 def refusal(swarm, message):
     node = swarm.agents["terminal_0"]
-    before = node.refused_messages
+    before = node.counts.refused_messages
     node.receive(message)
-    assert node.refused_messages == before + 1
+    assert node.counts.refused_messages == before + 1
     return node.follower.refusal
 
 
@@ -192,7 +192,7 @@ def test_a_forged_or_altered_report_sways_nothing(tmp_path):
     ):
         swarm.ground.receive(replace(real, **changes))
     status = swarm.operator().ask("status")
-    assert (swarm.ground.refused_messages, status["slot"]) == (5, 7) and status["rollout"]
+    assert (swarm.ground.counts.refused_messages, status["slot"]) == (5, 7) and status["rollout"]
 
 
 def test_reports_of_an_earlier_run_are_no_evidence():

@@ -2,7 +2,10 @@ import typing
 
 import pytest
 
+from uavmec import load_scenario
 from uavmec.agents import messages
+from uavmec.agents.local import LocalSwarm
+from uavmec.agents.run import Run
 from uavmec.worlds.figures import Terms
 
 KINDS = [
@@ -19,7 +22,9 @@ def sample(kind):
     return kind(**{name: sample(hint) for name, hint in typing.get_type_hints(kind).items()})
 
 
-@pytest.mark.parametrize("kind", [*KINDS, messages.Stamp, messages.Segment, Terms])
+@pytest.mark.parametrize(
+    "kind", [*KINDS, messages.Stamp, messages.Segment, messages.Piece, messages.Counts, Terms]
+)
 def test_each_message_has_a_twin_with_the_same_fields(kind):
     from uavmec_msgs import msg
 
@@ -41,3 +46,24 @@ def test_every_message_survives_the_wire_exactly():
         assert codec.decode(wire(codec.encode(message))) == message
         if kind not in messages.READINGS:
             assert codec.unpack(wire(codec.pack([message]))) == [message]
+
+
+@pytest.mark.parametrize("kind", ["fleet", "swarm"])
+def test_what_nodes_really_send_is_still_authentic_after_the_wire(kind):
+    """A whole number where the wire has a float would change the tag."""
+    from uavmec.ros import codec
+
+    kinds = set()
+
+    def air(name, message):
+        kinds.add(type(message))
+        swarm.agents[name].receive(*codec.unpack(codec.pack([message])))
+        return ()
+
+    run = Run(load_scenario(kind, ["channel.loss=0.1"]), 0, 12)
+    swarm = LocalSwarm(run, "shipped", air, handlers={"echo": bytes})
+    for name in run.roster.terminals * 3:
+        swarm.submit(name, "echo", bytes(100_000))
+    assert swarm.run_to_end()["refused_messages"] == 0
+    jobs = {messages.Answer, messages.Custody, messages.Receipt} if kind == "swarm" else set()
+    assert kinds >= {messages.Work, messages.Recall, messages.Intent, *jobs}

@@ -9,7 +9,7 @@ from support import assert_balanced
 
 from uavmec import load_scenario
 from uavmec.agents.ground import GroundController
-from uavmec.agents.roster import Run
+from uavmec.agents.run import Run
 from uavmec.ros.description import host_command, loopback_environment
 
 CHANGES = ["terminals.count=3", "uavs.count=2", "slot_s=0.7"]

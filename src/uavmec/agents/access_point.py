@@ -14,17 +14,21 @@ from uavmec.agents.messages import (
     LongestQueue,
     Message,
     Pressure,
+    Recall,
+    Receipt,
     Work,
 )
-from uavmec.agents.roster import ALL_TERMINALS, ALL_UAVS, BS, Run, number_of
+from uavmec.agents.run import Run
 from uavmec.agents.schedule import Phase
 from uavmec.agents.worker import Worker
 from uavmec.arrays import Floats, Ints
 from uavmec.physics import admission
 from uavmec.physics.observations import longest_queue
 from uavmec.physics.queues import pro_rata_mb, total
+from uavmec.physics.uplink import LOCAL_WEIGHT, solve_uplink
 from uavmec.rollout.follower import Follower
 from uavmec.scenario import derived
+from uavmec.scenario.roster import ALL_TERMINALS, ALL_UAVS, BS, number_of
 from uavmec.scenario.schema import EdgeScenario
 
 
@@ -39,26 +43,37 @@ class AccessPoint(Worker):
         self.heard = np.zeros(count, np.bool_)
         self._weights = [0.0] * count
         self._least_weight = math.inf  # among those admitted
+        self._job_bids: dict[int, Bid] = {}
 
     def hear_bids(self) -> None:
-        self.heard[:] = False
+        self.heard[:], self._job_bids = False, {}
         for sender, bid in self.take_current(Bid).items():
-            self.heard[number_of(sender)], self._weights[number_of(sender)] = True, bid.weight
-            self.bids[number_of(sender)] = tuple(getattr(bid, key) for key in admission.BID_FIELDS)
+            terminal = number_of(sender)
+            self.heard[terminal], self._weights[terminal] = True, bid.weight
+            self.bids[terminal] = tuple(getattr(bid, key) for key in admission.BID_FIELDS)
+            if bid.job_mb:
+                self._job_bids[terminal] = bid
+            if bid.bound:  # a job that has been begun keeps its link
+                self.bids["score"][terminal] = math.inf
 
     def grants(self, admitted: Ints, answer: Floats) -> Iterator[Message]:
         self._least_weight = min((self._weights[one] for one in admitted), default=math.inf)
+        if self._job_bids:
+            answer = self._for_whole_jobs(admitted, answer)
         for terminal, row in zip(admitted.tolist(), answer.tolist(), strict=True):
             yield self.to(self.run.roster.terminals[terminal], Grant(*row))
 
-    def take_in(self) -> tuple[Floats, list[Message]]:
-        """Queue what terminals sent. Returns the Mb of each, and the acknowledgements."""
-        received_mb = np.zeros(len(self.bids))
-        fresh, acks = self.accept_work()
-        for work in fresh:
-            self.queues.put(work.owner, work.mb, work.segments)
-            received_mb[work.owner] += work.mb
-        return received_mb, list(acks)
+    def _for_whole_jobs(self, admitted: Ints, answer: Floats) -> Floats:
+        """Where the optimum would send most of a job, it is found again with none of it local."""
+        at_uav = self.name != BS
+        problem = admission.uplink_problem(
+            self.access, self.bids, admitted, self.queues.held_mb, at_uav
+        )
+        for row, (local_mb, sent_mb, *_) in enumerate(answer.tolist()):
+            bid = self._job_bids.get(int(admitted[row]))
+            if bid and sent_mb < bid.job_mb and (bid.bound or sent_mb > local_mb):
+                problem[row, LOCAL_WEIGHT] = 0.0
+        return solve_uplink(self.access.uav_uplink if at_uav else self.access.bs_uplink, problem)
 
     def holdings(self, admitting: bool) -> Holdings:
         owners = np.flatnonzero(self.queues.held_mb)
@@ -69,7 +84,7 @@ class AccessPoint(Worker):
 
 
 class BaseStation(AccessPoint):
-    reads = (Bid, Admission, Work)
+    reads = (Bid, Admission, Work, Receipt, Recall)
 
     def act(self, phase: Phase) -> Iterator[Message]:
         if phase == Phase.GRANT:
@@ -78,7 +93,7 @@ class BaseStation(AccessPoint):
             self.serve(pro_rata_mb(self.queues.held_mb, self.access.bs_capacity_mb))
             yield from self.take_in()[1]
             yield self.holdings(admitting=True)
-            yield self.close_slot()
+            yield from self.close_slot()
 
     def _admit(self) -> Iterator[Message]:
         self.hear_bids()
@@ -96,7 +111,7 @@ class BaseStation(AccessPoint):
 
 
 class HoveringUav(AccessPoint):
-    reads: ClassVar[tuple[type[Message], ...]] = (Bid, Pressure, Work)
+    reads: ClassVar[tuple[type[Message], ...]] = (Bid, Pressure, Work, Receipt, Recall)
 
     def __init__(
         self, name: str, run: Run, boot_id: int, follower: Follower, scenario: EdgeScenario
@@ -115,8 +130,8 @@ class HoveringUav(AccessPoint):
         elif phase == Phase.ADMIT:
             yield from self._admit()
         elif phase == Phase.SEND:
-            self._served_mb = admission.serve_at_uav(self.access, self.bids, self.queues.held_mb)
-            self.serve(self._served_mb)
+            budget_mb = admission.serve_at_uav(self.access, self.bids, self.queues.held_mb)
+            self._served_mb = self.serve(budget_mb)
         elif phase == Phase.ACK:
             received_mb, acks = self.take_in()
             energy_j = admission.uav_energy_j(self.access, self._served_mb, received_mb)
@@ -125,7 +140,7 @@ class HoveringUav(AccessPoint):
             yield from (*acks, *self.announce())
         elif phase == Phase.CLOSE:
             self.report.position_m = self.report.position_m or self.position_m.tolist()
-            yield self.close_slot()
+            yield from self.close_slot()
 
     def fly(self) -> None:
         """It stays where it is."""

@@ -1,30 +1,47 @@
-"""The tag that shows which node telemetry is from. It covers what verdicts and training use."""
+"""The tag that shows which node a message is from, and that none of it was changed."""
 
 import hmac
-import json
-import struct
-from itertools import chain
+from collections.abc import Callable
+from dataclasses import fields
+from functools import cache
 from operator import attrgetter
+from typing import Any
 
-from uavmec.agents.messages import Telemetry
-from uavmec.rollout.evidence import Report
-from uavmec.worlds.figures import TERM_NAMES
+import msgspec
 
-_TERMS = attrgetter(*TERM_NAMES)
-_STANDING = attrgetter("counter", "until_slot", "held", "faults", "shadowed", "refusal")
+from uavmec.agents.messages import BROADCASTS, Holdings, Message
+from uavmec.scenario.roster import ALL_TERMINALS, ALL_UAVS
 
-
-def telemetry_tag(key: bytes, telemetry: Telemetry) -> bytes:
-    stamp = telemetry.stamp
-    lists = telemetry.observation, telemetry.action, telemetry.gains, telemetry.position_m
-    numbers = *_TERMS(telemetry.terms), *chain(*lists)
-    words = stamp.sender, stamp.slot, telemetry.policy_version, telemetry.away, *map(len, lists)
-    text = json.dumps([*words, *_STANDING(telemetry.standing)])
-    return hmac.digest(key, text.encode() + struct.pack(f"<{len(numbers)}d", *numbers), "sha256")
+_ENCODER = msgspec.msgpack.Encoder(enc_hook=lambda number: number.item())  # numpy's
 
 
-def as_report(telemetry: Telemetry) -> Report:
-    stamp, version = telemetry.stamp, telemetry.policy_version if telemetry.action else ""
-    return Report(
-        stamp.sender, stamp.slot, telemetry.terms, version, telemetry.away, telemetry.standing
-    )
+class Seal:
+    def __init__(self, name: str, key_for: Callable[[str], bytes | None]) -> None:
+        """`key_for` gives the key that this node shares with another, or with a group."""
+        self._name, self._key_for = name, key_for
+
+    def put_on(self, message: Message) -> None:
+        stamp = message.stamp
+        if not stamp.auth and (key := self._key_for(stamp.recipient)):
+            message.stamp = stamp._replace(auth=_tag(key, message))
+
+    def is_on(self, message: Message) -> bool:
+        sender, recipient = message.stamp[:2]
+        if isinstance(message, BROADCASTS):
+            # Terminals hold their group's key, and must not be able to steer UAVs with it.
+            key = self._key_for(ALL_TERMINALS if isinstance(message, Holdings) else ALL_UAVS)
+        else:
+            key = self._key_for(sender) if recipient == self._name else None
+        return key is not None and hmac.compare_digest(_tag(key, message), message.stamp.auth)
+
+
+def _tag(key: bytes, message: Message) -> bytes:
+    stamp, kind = message.stamp, type(message).__name__
+    content = kind, stamp[:5], stamp.phase, _content_getter(type(message))(message)  # type: ignore[arg-type]
+    return hmac.digest(key, _ENCODER.encode(content), "sha256")
+
+
+@cache
+def _content_getter(kind: type[Message]) -> Callable[[Message], Any]:
+    names = [field.name for field in fields(kind) if field.name != "stamp"]
+    return attrgetter(*names) if names else lambda _: ()

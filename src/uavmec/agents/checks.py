@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable
 
 from uavmec.agents import messages
-from uavmec.agents.roster import BS, Roster
+from uavmec.jobs.outcome import MAX_BYTES
+from uavmec.scenario.roster import BS, GROUND, Roster
 
 _SENDERS: dict[type[messages.Message], tuple[str, ...]] = {
     messages.Bid: ("terminal",),
@@ -13,6 +14,10 @@ _SENDERS: dict[type[messages.Message], tuple[str, ...]] = {
     messages.Grant: ("uav", BS),
     messages.Work: ("terminal", "uav"),
     messages.Ack: ("uav", BS, "station"),
+    messages.Custody: ("uav", BS, "station"),
+    messages.Answer: ("uav", BS, "station"),
+    messages.Receipt: ("terminal", "uav"),
+    messages.Recall: (GROUND,),
     messages.Holdings: ("uav", BS),
     messages.LongestQueue: (BS,),
     messages.Intent: ("uav",),
@@ -46,8 +51,11 @@ def is_sound(message: messages.Message, recipient: str, roster: Roster) -> bool:
             return all(0 <= terminal < owners for terminal in terminals)
         case messages.Holdings(_, terminals, held_mb):
             return len(terminals) == len(held_mb) and _amounts(held_mb)
-        case messages.Work(_, _, owner, mb, segments):
-            return 0 <= owner < owners and _amounts((mb, *(segment.mb for segment in segments)))
+        case messages.Work(_, _, owner, mb, segments, pieces):
+            amounts = mb, *(segment.mb for segment in segments)
+            return 0 <= owner < owners and _amounts(amounts) and all(map(_fits, pieces))
+        case messages.Answer(_, owner):
+            return 0 <= owner < len(roster.terminals)
         case messages.LongestQueue(east_m, north_m, backlog_mb):
             return _amounts((abs(east_m), abs(north_m), backlog_mb))
         case messages.Intent(east_m, north_m, heading_rad, distance_m, _, berth_m):
@@ -57,8 +65,15 @@ def is_sound(message: messages.Message, recipient: str, roster: Roster) -> bool:
         case messages.Share(band, cpu):
             return _amounts((band, cpu)) and min(band, cpu) > 0.0
         case messages.Telemetry():
-            return len(message.open_transfers) == len(message.open_mb)
+            lists = message.open_transfers, message.senders, message.recipients
+            amounts_mb = message.open_mb, message.received_mb, message.delivered_mb
+            paired = [*map(len, lists)] == [*map(len, amounts_mb)]
+            return paired and message.first_slot <= message.stamp.slot
     return True
+
+
+def _fits(piece: messages.Piece) -> bool:
+    return 0 <= piece.offset < piece.offset + len(piece.content) <= max(piece.size, 1) <= MAX_BYTES
 
 
 def _amounts(values: Iterable[float]) -> bool:

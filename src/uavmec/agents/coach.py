@@ -10,7 +10,7 @@ from concurrent.futures import Future
 import numpy as np
 
 from uavmec.agents.messages import Telemetry
-from uavmec.agents.roster import Run
+from uavmec.agents.run import Run
 from uavmec.arrays import Floats
 from uavmec.errors import RunError, UserError
 from uavmec.physics import layout

@@ -3,7 +3,7 @@
 from uavmec.agents.access_point import BaseStation, HoveringUav
 from uavmec.agents.agent import Agent
 from uavmec.agents.fleet_uav import FleetUav
-from uavmec.agents.roster import BS, Run
+from uavmec.agents.run import Run
 from uavmec.agents.schedule import PHASES, start_s
 from uavmec.agents.station import FleetStation, SwarmStation
 from uavmec.agents.swarm_uav import SwarmUav
@@ -15,6 +15,8 @@ from uavmec.policy.bundle import Role
 from uavmec.rollout.follower import Follower
 from uavmec.rollout.host import Host
 from uavmec.rollout.keeper import Keeper
+from uavmec.rollout.keys import check_links
+from uavmec.scenario.roster import BS
 from uavmec.scenario.schema import FleetScenario, SwarmScenario
 
 
@@ -28,6 +30,8 @@ def make_worker(
 ) -> Worker:
     """`policy` is what the node runs until the ground, or its own folder, says otherwise."""
     scenario, kind, own = run.scenario, run.roster.kinds[name], (name, run, boot_id)
+
+    check_links(host.shelf, run.roster.links(name))
 
     def keeper(role: Role) -> Keeper:
         return Keeper(

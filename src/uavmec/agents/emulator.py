@@ -5,22 +5,26 @@ from collections.abc import Iterator
 import numpy as np
 
 from uavmec.agents.agent import Agent
+from uavmec.agents.air import Air
 from uavmec.agents.checks import is_sound
-from uavmec.agents.messages import Arrivals, Beacon, Gains, Message
-from uavmec.agents.roster import EMULATOR, Run, number_of
+from uavmec.agents.messages import Arrivals, Beacon, Gains, Grant, Message
+from uavmec.agents.run import Run
 from uavmec.agents.schedule import Phase
 from uavmec.physics import draws
 from uavmec.physics.channel import measure_gains
 from uavmec.physics.tasks import draw_task
 from uavmec.scenario import derived
+from uavmec.scenario.roster import EMULATOR, number_of
 from uavmec.scenario.schema import AccessScenario, FleetScenario, FlyingScenario
+from uavmec.scenario.terrain import backhaul_terrain
 from uavmec.worlds.demand import Demand
 
 
 class ChannelEmulator(Agent):
     def __init__(self, run: Run, boot_id: int) -> None:
         super().__init__(EMULATOR, run, boot_id)
-        scenario = run.scenario
+        scenario, self._air = run.scenario, Air(run)
+        self._terrain = None if isinstance(scenario, AccessScenario) else backhaul_terrain(scenario)
         if isinstance(scenario, FleetScenario):
             self._uavs_m = derived.uav_starts_m(scenario, run.episode)
         else:
@@ -36,15 +40,28 @@ class ChannelEmulator(Agent):
         pairs: list[tuple[str, type[Message]]] = [(name, Gains) for name in measuring]
         return pairs + [(name, Arrivals) for name in roster.terminals or roster.uavs]
 
-    def carry(self, message: Message) -> list[tuple[str, Message]]:
-        """Who gets a message that a node put on the air."""
+    def carry(self, message: Message) -> list[tuple[str, int]]:
+        """Who gets each copy of a message that a node put on the air, and how many phases late."""
         stamp, roster = message.stamp, self.run.roster
+        names = roster.recipients(stamp.sender, stamp.recipient)
+        copies = [(name, delay) for name in names for delay in self._air.delays(message, name)]
         if isinstance(message, Beacon) and is_sound(message, self.name, roster):
             self._uavs_m[number_of(stamp.sender)] = message.position_m
-        return [(name, message) for name in roster.recipients(stamp.sender, stamp.recipient)]
+        elif isinstance(message, Grant) and copies and stamp.recipient in roster.terminals:
+            self._note_power(message)
+        return copies
+
+    def _note_power(self, grant: Grant) -> None:
+        granted_w, stamp, roster = self._demand.granted_w, grant.stamp, self.run.roster
+        if granted_w is not None and is_sound(grant, stamp.recipient, roster):
+            granted_w[0, number_of(stamp.recipient), roster.radios.index(stamp.sender)] = (
+                grant.power_w
+            )
 
     def act(self, phase: Phase) -> Iterator[Message]:
         scenario = self.run.scenario
+        if phase == Phase.SENSE:
+            self._air.begin(self.slot)
         if isinstance(scenario, FleetScenario):
             if phase == Phase.SENSE:
                 yield from self._hand_out_tasks(scenario)
@@ -75,8 +92,6 @@ class ChannelEmulator(Agent):
         link, stations_m = derived.backhaul(scenario).link, derived.stations_m(scenario)
         for name, position_m in zip(self.run.roster.uavs, self._uavs_m, strict=True):
             gains = np.empty(len(stations_m))
-            key = draws.entity_key(
-                self.run.episode, draws.BACKHAUL_GAIN, self.slot, number_of(name)
-            )
-            measure_gains(link, key, position_m, stations_m, gains)
+            draw = self.run.episode, draws.BACKHAUL_GAIN, self.slot, number_of(name)
+            measure_gains(link, self._terrain, draw, position_m, stations_m, gains)
             yield self.to(name, Gains(gains.tolist(), position_m.tolist()))

@@ -10,12 +10,13 @@ from uavmec.agents.messages import (
     Gains,
     Intent,
     Message,
+    Recall,
     Request,
     Segment,
     Share,
 )
 from uavmec.agents.pilot import Pilot
-from uavmec.agents.roster import Run, number_of
+from uavmec.agents.run import Run
 from uavmec.agents.schedule import Phase
 from uavmec.agents.worker import Worker
 from uavmec.flight.autopilot import Autopilot
@@ -23,11 +24,12 @@ from uavmec.physics import tasks
 from uavmec.physics.backhaul import NO_STATION, station_for
 from uavmec.rollout.keeper import Keeper
 from uavmec.scenario import derived
+from uavmec.scenario.roster import number_of
 from uavmec.scenario.schema import FleetScenario
 
 
 class FleetUav(Worker):
-    reads = (Gains, Arrivals, Beacon, Intent, Share, Ack)
+    reads = (Gains, Arrivals, Beacon, Intent, Share, Ack, Recall)
 
     def __init__(
         self,
@@ -53,10 +55,10 @@ class FleetUav(Worker):
         elif phase == Phase.ADMIT:
             yield from self._fly()
         elif phase == Phase.SEND:
-            yield from self.ship_again()
+            yield from self.transfers.ship_again()
             yield from self._process()
         elif phase == Phase.CLOSE:
-            yield self.close_slot()
+            yield from self.close_slot()
 
     def _decide(self) -> Intent:
         pilot, terms = self.pilot, self.report.terms
@@ -112,10 +114,10 @@ class FleetUav(Worker):
         terms.missed_deadlines = float(missed)
         terms.task_cost = tasks.task_cost(self._fleet, terms.delay_s, terms.energy_j, missed)
         self._battery_j -= work[1] if done else 0.0
-        segments = self.queues.take(0, mb)
+        segments = self.queues.draw_oldest(0, mb).segments
         if not done:
-            terms.dropped_mb, self.report.dropped = mb, segments
+            self.drop(mb, segments)
         elif station == NO_STATION:
             self.finish(mb, segments)
         else:
-            yield self.ship(name, number_of(self.name), mb, segments)
+            yield self.transfers.ship(name, number_of(self.name), mb, segments, [])

@@ -14,6 +14,7 @@ class Stamp(NamedTuple):
     slot: int = 0
     sequence: int = 0
     auth: bytes = b""
+    phase: int = 0
 
 
 class Segment(NamedTuple):
@@ -22,6 +23,35 @@ class Segment(NamedTuple):
     mb: float
     task_mb: float
     born_slot: int
+
+
+class Mark(NamedTuple):
+    leg: str
+    node: str
+    tick: int
+
+
+class Piece(NamedTuple):
+    task: int
+    job: int
+    handler: str
+    size: int
+    offset: int
+    content: bytes
+    born_slot: int
+    expires_tick: int
+    marks: list[Mark]
+
+
+@dataclass(slots=True)
+class Counts:
+    late_messages: int = 0
+    refused_messages: int = 0
+    unauthentic_messages: int = 0
+    jobs_answered: int = 0
+    jobs_failed: int = 0
+    jobs_resent: int = 0
+    repeated_mb: float = 0.0
 
 
 @dataclass(slots=True)
@@ -51,6 +81,8 @@ class Bid(Message):
     east_m: float
     north_m: float
     weight: float = 0.0
+    job_mb: float = 0.0
+    bound: bool = False
 
 
 @dataclass(slots=True)
@@ -78,11 +110,37 @@ class Work(Message):
     owner: int
     mb: float
     segments: list[Segment]
+    pieces: list[Piece] = field(default_factory=list)
+    first_tick: int = 0
+    for_boot: int = 0
 
 
 @dataclass(slots=True)
 class Ack(Message):
     transfer: int
+    held: bool = True
+
+
+@dataclass(slots=True)
+class Custody(Message):
+    jobs: list[int]
+
+
+@dataclass(slots=True)
+class Answer(Message):
+    job: int
+    owner: int
+    ran_on: str
+    output: bytes
+    error: str
+    detail: str
+    handler_s: float
+    marks: list[Mark]
+
+
+@dataclass(slots=True)
+class Receipt(Message):
+    jobs: list[int]
 
 
 @dataclass(slots=True)
@@ -142,11 +200,20 @@ class Telemetry(Message):
     open_transfers: list[int] = field(default_factory=list)
     open_mb: list[float] = field(default_factory=list)
     accepted_transfers: list[int] = field(default_factory=list)
-    late_messages: int = 0
-    refused_messages: int = 0
+    senders: list[int] = field(default_factory=list)
+    received_mb: list[float] = field(default_factory=list)
+    recipients: list[int] = field(default_factory=list)
+    delivered_mb: list[float] = field(default_factory=list)
+    first_slot: int = 0
+    counts: Counts = field(default_factory=Counts)
     away: bool = False
     flight: str = ""
     standing: Standing = field(default_factory=Standing)
+
+
+@dataclass(slots=True)
+class Recall(Message):
+    slots: list[int]
 
 
 @dataclass(slots=True)
@@ -165,6 +232,7 @@ class Parcel(Message):
 class Barrier(Message):
     tick: int
     readings: int
+    first_tick: int = 0
 
 
 @dataclass(slots=True)
@@ -174,3 +242,4 @@ class Ready(Message):
 
 # From a node's own radio and applications. All other messages cross the air.
 READINGS = (Gains, Arrivals)
+BROADCASTS = (Holdings, LongestQueue, Intent, Beacon)

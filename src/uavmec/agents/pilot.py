@@ -3,7 +3,6 @@
 import numpy as np
 
 from uavmec.agents.messages import Beacon, Gains, Intent
-from uavmec.agents.roster import ALL_UAVS, number_of
 from uavmec.agents.tether import Tether
 from uavmec.agents.worker import Worker
 from uavmec.arrays import Floats
@@ -13,6 +12,7 @@ from uavmec.physics.moves import INTENT, resolve_moves, unknown_berth_m
 from uavmec.physics.observations import NO_ACTION, observe_uav
 from uavmec.rollout.keeper import Keeper
 from uavmec.scenario import derived
+from uavmec.scenario.roster import ALL_UAVS, number_of
 from uavmec.scenario.schema import FlyingScenario
 
 

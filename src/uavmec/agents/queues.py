@@ -40,6 +40,15 @@ class SegmentQueues:
             mb -= head.mb
         return taken
 
+    def older_mb(self, owner: int, slot: float, most_mb: float) -> float:
+        """How much at the queue's head was born by `slot`, up to `most_mb`."""
+        older_mb = 0.0
+        for segment in self._segments[owner]:
+            if older_mb >= most_mb or segment.born_slot > slot:
+                return min(older_mb, most_mb)
+            older_mb += segment.mb
+        return min(float(self.held_mb[owner]), most_mb)
+
     def counted_mb(self) -> float:
         """What the segments really add up to, for the ledger."""
         return math.fsum(segment.mb for queue in self._segments.values() for segment in queue)

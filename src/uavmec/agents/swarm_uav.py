@@ -5,22 +5,31 @@ from collections.abc import Iterator
 import numpy as np
 
 from uavmec.agents.access_point import HoveringUav
-from uavmec.agents.messages import Ack, Beacon, Gains, Intent, LongestQueue, Message
+from uavmec.agents.messages import (
+    Ack,
+    Answer,
+    Beacon,
+    Custody,
+    Gains,
+    Intent,
+    LongestQueue,
+    Message,
+)
 from uavmec.agents.pilot import Pilot
-from uavmec.agents.roster import Run
+from uavmec.agents.run import Run
 from uavmec.agents.schedule import Phase
 from uavmec.flight.autopilot import Autopilot
 from uavmec.physics import layout, sortie
-from uavmec.physics.backhaul import forward
+from uavmec.physics.backhaul import CLOUD_STATION, NO_STATION, forward
 from uavmec.physics.observations import observe_demand
-from uavmec.physics.queues import total
+from uavmec.physics.queues import pro_rata_mb, total
 from uavmec.rollout.keeper import Keeper
 from uavmec.scenario import derived
 from uavmec.scenario.schema import SwarmScenario
 
 
 class SwarmUav(HoveringUav):
-    reads = (*HoveringUav.reads, Gains, Beacon, Intent, LongestQueue, Ack)
+    reads = (*HoveringUav.reads, Gains, Beacon, Intent, LongestQueue, Ack, Answer, Custody)
 
     def __init__(
         self,
@@ -38,6 +47,7 @@ class SwarmUav(HoveringUav):
         self._sortie = sortie.new_sorties(self._airframe, self.position_m[np.newaxis])[0]
         self._gcycles_per_mb = scenario.cycles_per_bit / 1e3
         self._longest = np.zeros(3)
+        self.queues.has_choice = True
 
     @property
     def admitting(self) -> bool:
@@ -54,7 +64,7 @@ class SwarmUav(HoveringUav):
             sortie.start_move(*links, self._sortie, self.position_m, offset_m, destination)
         yield from super().act(phase)
         if phase == Phase.SEND:
-            yield from self.ship_again()
+            yield from self.transfers.ship_again()
             yield from self._forward()
 
     def fly(self) -> None:
@@ -92,14 +102,23 @@ class SwarmUav(HoveringUav):
         return pilot.declare_intent()
 
     def _forward(self) -> Iterator[Message]:
-        pilot, station = self.pilot, int(self._sortie["station"])
+        pilot, station = self.pilot, self._answering_station()
         pilot.listen()
-        sent_mb, j_per_mb = forward(
+        budget_mb, j_per_mb = forward(
             pilot.backhaul, station, pilot.gains, self.queues.held_mb, self.access.slot_s
         )
-        self.report.terms.energy_j += j_per_mb * total(sent_mb)
-        for owner in np.flatnonzero(sent_mb).tolist():
-            mb = float(sent_mb[owner])
-            yield self.ship(
-                self.run.roster.stations[station], owner, mb, self.queues.take(owner, mb)
-            )
+        name = self.run.roster.stations[station]
+        link_mb = pilot.backhaul.power_w * self.access.slot_s / j_per_mb if j_per_mb else 0.0
+        if forwarded_mb := self.transfers.repay(name, link_mb):
+            budget_mb = pro_rata_mb(self.queues.held_mb, link_mb - forwarded_mb)
+        for owner in np.flatnonzero(budget_mb).tolist():
+            if work := self.send(name, owner, float(budget_mb[owner])):
+                forwarded_mb += work.mb
+                yield work
+        self.report.terms.energy_j += j_per_mb * forwarded_mb
+
+    def _answering_station(self) -> int:
+        """In place of one that is silent the cloud, and failing that none."""
+        chosen, names = int(self._sortie["station"]), self.run.roster.stations
+        line = () if chosen == NO_STATION else (chosen, CLOUD_STATION)
+        return next((one for one in line if not self.transfers.is_silent(names[one])), NO_STATION)

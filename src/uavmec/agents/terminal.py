@@ -1,27 +1,36 @@
 """A terminal: it owns its queue, its virtual queues and its actor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from uavmec.agents.jobs.desk import Desk
+from uavmec.agents.jobs.job import BYTES_PER_MB
 from uavmec.agents.messages import (
     Ack,
+    Answer,
     Arrivals,
     Bid,
+    Custody,
     Gains,
     Grant,
     Holdings,
     Message,
     Pressure,
+    Recall,
     Segment,
+    Work,
 )
-from uavmec.agents.roster import BS, Run, number_of
+from uavmec.agents.run import Run
 from uavmec.agents.schedule import Phase
 from uavmec.agents.worker import Worker
+from uavmec.arrays import Flags
 from uavmec.physics import layout, queues
-from uavmec.physics.terminal import NO_UAV, follow_grants, observe_terminal
+from uavmec.physics.terminal import NO_UAV, follow_grants, local_weight, observe_terminal
+from uavmec.physics.uplink import POWER_W, local_mb
 from uavmec.rollout.keeper import Keeper
 from uavmec.scenario import derived
+from uavmec.scenario.roster import BS, number_of
 from uavmec.scenario.schema import EdgeScenario
 
 GONE_AFTER_SLOTS = 2  # a UAV that has been silent for longer is no longer bid for
@@ -29,14 +38,16 @@ _FAR_WEAKER = 30.0  # times
 
 
 class Terminal(Worker):
-    reads = (Gains, Arrivals, Holdings, Grant, Ack)
+    reads = (Gains, Arrivals, Holdings, Grant, Ack, Answer, Custody, Recall)
 
     def __init__(
         self, name: str, run: Run, boot_id: int, keeper: Keeper, scenario: EdgeScenario
     ) -> None:
         super().__init__(name, run, boot_id, keeper, owners=1)
         self.keeper = keeper
-        self._number = number_of(name)
+        self.jobs = self.desk = Desk(self)
+        self.queues.has_choice = True
+        self._number = self.first_owner = number_of(name)
         self._access = derived.access(scenario)
         self._radios = run.roster.radios
         self._virtual_local_mb = self._virtual_uav_mb = 0.0
@@ -60,18 +71,20 @@ class Terminal(Worker):
         if phase == Phase.BID:
             yield from self._bid()
         elif phase == Phase.SEND:
-            yield from self.ship_again()
+            yield from self.transfers.ship_again()
             yield from self._work()
         elif phase == Phase.CLOSE:
             self._update_queues()
             self.keeper.watch_queue(self.slot, self._backlog_mb, self._passed_over())
-            yield self.close_slot()
+            yield from self.close_slot()
 
     def _bid(self) -> Iterator[Message]:
         for reading in self.take(Gains):
             self._gains[:], self._position_m = reading.gains, reading.position_m
         self._read_holdings()
-        admitting = self._admitting & (self._heard_slot >= self.slot - GONE_AFTER_SLOTS)
+        job = self.queues.next_to_send(0)
+        bound_to = job.place if job else ""
+        admitting = self._open_radios(bound_to)
         queue_mb = self._backlog_mb, self._virtual_local_mb, self._virtual_uav_mb
         fields = np.empty(len(layout.TERMINAL_FIELDS))
         links = self._gains, self._held_mb, admitting[1:]
@@ -87,11 +100,21 @@ class Terminal(Worker):
         for radio, name in enumerate(self._radios):
             if radio in (0, 1 + self._serving):
                 score, gain = uav_score if radio else bs_score, float(self._gains[radio])
-                yield self.to(
-                    name, Bid(score, gain, *queue_mb, east_m, north_m, self._weights[radio > 0])
-                )
+                bid = Bid(score, gain, *queue_mb, east_m, north_m, self._weights[radio > 0])
+                if job and bound_to in ("", name):
+                    bid.job_mb, bid.bound = job.left_bytes / BYTES_PER_MB, bool(bound_to)
+                yield self.to(name, bid)
             elif self._held_mb[radio] > 0.0:
                 yield self.to(name, Pressure(self._virtual_uav_mb))
+
+    def _open_radios(self, bound_to: str) -> Flags:
+        """Those that it may bid for. While a job is partly sent, it keeps to that link."""
+        admitting = self._admitting & (self._heard_slot >= self.slot - GONE_AFTER_SLOTS)
+        if self.clocks.apart_s:
+            admitting &= [name not in self.clocks.apart_s for name in self._radios]
+        if bound_to and admitting[self._radios.index(bound_to)]:
+            admitting &= [name == bound_to for name in self._radios]
+        return admitting
 
     def _work(self) -> Iterator[Message]:
         received = self.take_current(Grant)
@@ -105,24 +128,54 @@ class Terminal(Worker):
         computed_mb, *sent_mb, terms.energy_j = follow_grants(
             self._access, backlog_mb, self._virtual_local_mb, granted, grants
         )
-        terms.throughput_mb = computed_mb + sum(sent_mb)
+        repaid_mb = [*map(self.transfers.repay, links, sent_mb)]
+        if self.queues.has_jobs or any(repaid_mb):
+            airtime_s = self._access.slot_s / max(granted.sum(), 1)
+            joules = (airtime_s * grants[:, POWER_W]).tolist()
+            computed_mb, sent, terms.energy_j = self._work_as_fits(
+                links, sent_mb, repaid_mb, joules
+            )
+        else:
+            self.compute(0, computed_mb)
+            sent = [self.send(name, 0, mb) for name, mb in zip(links, sent_mb, strict=True) if mb]
+        offloaded_mb = sum(work.mb for work in sent if work)
+        terms.throughput_mb = computed_mb + offloaded_mb
         terms.estimated_delay_s = queues.estimated_terminal_delay_s(
-            backlog_mb, computed_mb, sum(sent_mb), self._access.slot_s
+            backlog_mb, computed_mb, float(offloaded_mb), self._access.slot_s
         )
-        self.finish(computed_mb, self.queues.take(0, computed_mb))
-        for name, mb in zip(links, sent_mb, strict=True):
+        yield from filter(None, sent)
+
+    def _work_as_fits(
+        self,
+        links: Sequence[str],
+        granted_mb: Sequence[float],
+        repaid_mb: Sequence[float],
+        granted_j: Sequence[float],
+    ) -> tuple[float, list[Work | None], float]:
+        """The links take what jobs and repeats allow. It computes on the rest as it would alone."""
+        uplink, sent, energy_j = self._access.uav_uplink, [], 0.0
+        weight = local_weight(self._access, self._backlog_mb, self._virtual_local_mb)
+        alone_mb = local_mb(uplink, self._backlog_mb, weight)
+        for name, mb, used_mb, joules in zip(links, granted_mb, repaid_mb, granted_j, strict=True):
             if mb > 0.0:
-                yield self.ship(name, self._number, mb, self.queues.take(0, mb))
+                sent.append(work := self.send(name, 0, mb - used_mb, mb - used_mb > alone_mb))
+                energy_j += joules * (used_mb + (work.mb if work else 0.0)) / mb
+        computed_mb = self.compute(0, min(alone_mb, self._backlog_mb))
+        return computed_mb, sent, energy_j + uplink.cpu_j_per_mb3 * computed_mb**3
 
     def _update_queues(self) -> None:
         access, terms = self._access, self.report.terms
-        terms.dropped_mb = queues.overdue_mb(access, self._backlog_mb, self._history_mb, self.slot)
-        self.report.dropped = self.queues.take(0, terms.dropped_mb)
+        if overdue_mb := queues.overdue_mb(access, self._backlog_mb, self._history_mb, self.slot):
+            overdue = self.queues.draw_oldest(0, overdue_mb)
+            self.drop(overdue.mb, overdue.segments)
+            self.desk.note_overdue(overdue.cuts)
         task_mb = [mb for arrivals in self.take(Arrivals) for mb in arrivals.task_mb if mb > 0.0]
         terms.arrived_mb = queues.total(np.array(task_mb, np.float64))
-        self._history_mb[self.slot % len(self._history_mb)] = terms.arrived_mb
         tasks = (Segment(self.new_id(), 0.0, mb, mb, self.slot) for mb in task_mb)
         self.queues.put(0, terms.arrived_mb, tasks)
+        if self.desk.is_busy:
+            self.desk.join()
+        self._history_mb[self.slot % len(self._history_mb)] = terms.arrived_mb
 
         self._read_holdings()
         at_uavs_mb = queues.total(self._held_mb[1:])
@@ -133,11 +186,13 @@ class Terminal(Worker):
 
     def _passed_over(self) -> bool:
         """A link that could have kept up with its arrivals went to a far weaker claim."""
-        if self._granted:
+        if self._granted or self.clocks.apart_s:
             return False
         keeping_up = (self._backlog_mb + self._virtual_local_mb) * float(self._history_mb.mean())
         return any(
             weight > max(keeping_up, _FAR_WEAKER * self._least_weights[radio])
+            and self._heard_slot[radio]
+            >= self.slot  # a link that is down is no fault of the actor's
             for radio, weight in zip((0, 1 + self._serving), self._weights, strict=True)
         )
 

@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from uavmec.agents.roster import GROUND, Roster
 from uavmec.cli.up import options_from
 from uavmec.errors import UserError
 from uavmec.ros.description import describe, describe_part
 from uavmec.ros.launching import Argument, launch_actions, launch_description
 from uavmec.ros.options import SwarmOptions
 from uavmec.scenario.loading import load_scenario
+from uavmec.scenario.roster import GROUND, Roster
 
 _FLAG = ("true", "false", "True", "False")
 _ARGUMENTS = {
@@ -32,15 +32,18 @@ _ARGUMENTS = {
     "arm": Argument("false", "arm those, and not wait for a pilot", _FLAG),
     "wind": Argument("", "in m/s, from the west"),
     "flight_logs": Argument("", "a folder for each vehicle's .tlog"),
+    "handler": Argument("", "NAME=MODEL.onnx or NAME=FILE.py:FUNCTION for jobs, parted by spaces"),
+    "handler_timeout": Argument("", "the seconds after which a handler is ended; 30 if empty"),
+    "respawn": Argument("", "the seconds after which a dead process starts again, if it is to"),
     "record": Argument("", "must be empty: use `ros2 bag record` beside the swarm"),
 }
 _OF_PARTS = {
-    **{name: _ARGUMENTS[name] for name in ("set", "policy", "seed")},
+    **{name: _ARGUMENTS[name] for name in ("set", "policy", "seed", "handler", "handler_timeout")},
     "scenario": Argument(None, "a YAML file, the same on every machine"),
     "home": Argument(None, "the folder with this machine's keys"),
     "epoch_s": Argument(None, "the Unix time of slot 0, the same on every machine"),
 }
-_LISTS, _FLAGS = ("set", "live", "connect"), ("json", "arm")
+_LISTS, _FLAGS = ("set", "live", "connect", "handler"), ("json", "arm")
 
 
 def swarm_description(without: Sequence[str] = (), **defaults: str | None) -> Any:

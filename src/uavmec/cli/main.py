@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 import uavmec
-from uavmec.cli import compare, fly, reproduce, rollout, simulate, sweep, train, up
+from uavmec.cli import channel, compare, fly, reproduce, rollout, simulate, sweep, train, up
 from uavmec.cli.arguments import Parser
 from uavmec.errors import RunError, UserError
 
@@ -20,6 +20,7 @@ COMMANDS = {
     "compare": compare,
     "sweep": sweep,
     "reproduce": reproduce,
+    "channel": channel,
 }
 
 

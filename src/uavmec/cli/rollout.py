@@ -83,12 +83,13 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.action == "keys":
         return _make_keys(arguments)
 
-    from uavmec.rollout.keys import GROUND, OPERATOR
+    from uavmec.rollout.keys import OPERATOR
     from uavmec.rollout.orders import Operator
     from uavmec.rollout.registry import HISTORY, Registry
     from uavmec.rollout.shelf import FolderShelf
     from uavmec.ros.homes import find_swarm
     from uavmec.ros.operator_link import ground_link
+    from uavmec.scenario.roster import GROUND
 
     home, namespace = find_swarm(arguments.home, arguments.namespace)
     if arguments.action == "history" and (home / GROUND / HISTORY).is_dir():
@@ -105,15 +106,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _make_keys(arguments: argparse.Namespace) -> int:
-    from uavmec.agents.roster import Roster
     from uavmec.ros.homes import make_keys
     from uavmec.scenario.loading import load_scenario
+    from uavmec.scenario.roster import Roster
 
-    nodes, home = (
-        Roster(load_scenario(arguments.scenario, arguments.overrides)).workers,
-        arguments.home,
-    )
-    make_keys(home, nodes)
+    roster, home = Roster(load_scenario(arguments.scenario, arguments.overrides)), arguments.home
+    make_keys(home, roster)
+    nodes = roster.workers
     text = f"{home} has operator/, ground/ and {len(nodes)} folders in nodes/; give each its own"
     print(json.dumps({"home": str(home), "nodes": nodes}) if arguments.json else text)
     return 0

@@ -15,9 +15,10 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from uavmec.scenario.loading import load_scenario
+    from uavmec.scenario.loading import load_scenario, note_unmet_faults
 
     scenario = load_scenario(arguments.scenario, arguments.overrides)
+    note_unmet_faults(scenario)
 
     from uavmec.study.summary import heading, render
     from uavmec.worlds.contenders import prepare

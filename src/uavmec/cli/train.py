@@ -32,9 +32,10 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from uavmec.learn.algorithms import load_settings
-    from uavmec.scenario.loading import load_scenario
+    from uavmec.scenario.loading import load_scenario, note_unmet_faults
 
     scenario = load_scenario(arguments.scenario, arguments.overrides)
+    note_unmet_faults(scenario)
     algorithm, settings = load_settings(scenario.kind, arguments.algo, arguments.learn)
     out = arguments.out or Path("runs", f"{scenario.kind}-{arguments.seed}")
     _check_out(out, arguments.overwrite, arguments.resume)

@@ -17,6 +17,7 @@ from uavmec.cli.arguments import (
     positive_number,
     whole_number,
 )
+from uavmec.jobs.outcome import USUAL_TIMEOUT_S
 
 if TYPE_CHECKING:
     from uavmec.ros.options import SwarmOptions
@@ -32,6 +33,12 @@ def _speed(text: str) -> float:
             f"{text} is not max, or from {_SPEEDS[0]} to {_SPEEDS[1]:g}"
         )
     return speed
+
+
+def _seconds(text: str) -> float:
+    if not 0.1 <= (seconds := positive_number(text)) <= 1e6:
+        raise argparse.ArgumentTypeError(f"{text} is not from 0.1 to 1,000,000")
+    return seconds
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -58,6 +65,26 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--no-train", action="store_true", help="do not fine-tune the terminals' actor as it runs"
     )
     declare_pairs(parser, "--live", "a setting of that training, such as explore=false", "live")
+    parser.add_argument(
+        "--handler",
+        action="append",
+        default=[],
+        metavar="NAME=SOURCE",
+        help="run jobs of this name by MODEL.onnx or FILE.py:FUNCTION; may be repeated",
+    )
+    parser.add_argument(
+        "--handler-timeout",
+        type=_seconds,
+        default=USUAL_TIMEOUT_S,
+        metavar="S",
+        help=f"end a handler that takes longer ({USUAL_TIMEOUT_S:g})",
+    )
+    parser.add_argument(
+        "--respawn",
+        type=_seconds,
+        metavar="S",
+        help="go on when a node's process dies, and start it again after this long",
+    )
     parser.add_argument("--flight-logs", type=Path, metavar="DIR", help="for each vehicle's .tlog")
     declare_vehicles(parser, "model")
 
@@ -78,6 +105,9 @@ def _options(arguments: argparse.Namespace) -> "SwarmOptions":
         live=arguments.live,
         flight=flight_options(arguments),
         flight_logs=arguments.flight_logs,
+        handlers=arguments.handler,
+        handler_timeout_s=arguments.handler_timeout,
+        respawn_s=arguments.respawn,
     )
 
 

@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Self
 
 from uavmec.errors import RunError
+from uavmec.stopping import die_with_parent
 
-_SET_PARENT_DEATH_SIGNAL, _DROP_CAPABILITY, _SYS_NICE = 1, 24, 23  # of prctl
+_DROP_CAPABILITY, _SYS_NICE = 24, 23  # of prctl
 _GRACE_S = 1.0
 _SHOWN_LINES = 8
 
 
 def _restrain() -> None:
     """Where it may, PX4 takes real-time priority, and then starves those who send it setpoints."""
-    prctl = ctypes.CDLL(None).prctl
-    prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
-    prctl(_DROP_CAPABILITY, _SYS_NICE)
+    die_with_parent(os.getppid())
+    ctypes.CDLL(None).prctl(_DROP_CAPABILITY, _SYS_NICE)
     resource.setrlimit(resource.RLIMIT_RTPRIO, (0, 0))
 
 

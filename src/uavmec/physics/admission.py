@@ -60,9 +60,7 @@ def grant_at_uav(
 ) -> tuple[Ints, Floats]:
     """The admitted terminals, and a row of the uplink's answer for each."""
     admitted = top_k(bids, heard, access.uav_admissions, episode, draws.UAV_TIE, slot)
-    problem = _uplink_problem(access, bids, admitted)
-    for row, i in enumerate(admitted):
-        problem[row, OFFLOAD_WEIGHT] -= uav_price(access, held_mb[i], bids[i].virtual_uav_mb)
+    problem = uplink_problem(access, bids, admitted, held_mb, True)
     return admitted, solve_uplink(access.uav_uplink, problem)
 
 
@@ -81,20 +79,21 @@ def grant_at_bs(
     doubled = admitted[:0] if access.dual_link else admitted[at_uav[admitted]]
     if len(doubled):
         admitted = top_k(bids, heard & ~at_uav, access.bs_admissions, episode, draws.BS_TIE, slot)
-    problem = _uplink_problem(access, bids, admitted)
-    for row, i in enumerate(admitted):
-        problem[row, OFFLOAD_WEIGHT] -= held_mb[i]
+    problem = uplink_problem(access, bids, admitted, held_mb, False)
     return admitted, solve_uplink(access.bs_uplink, problem), doubled
 
 
 @compiled
-def _uplink_problem(access: Access, bids: Records, admitted: Ints) -> Floats:
+def uplink_problem(
+    access: Access, bids: Records, admitted: Ints, held_mb: Floats, at_uav: bool
+) -> Floats:
     problem = np.empty((len(admitted), 4))
     for row, i in enumerate(admitted):
         bid = bids[i]
         weight = local_weight(access, bid.backlog_mb, bid.virtual_local_mb)
         problem[row, BACKLOG] = bid.backlog_mb
-        problem[row, LOCAL_WEIGHT], problem[row, OFFLOAD_WEIGHT] = weight, weight
+        price = uav_price(access, held_mb[i], bid.virtual_uav_mb) if at_uav else held_mb[i]
+        problem[row, LOCAL_WEIGHT], problem[row, OFFLOAD_WEIGHT] = weight, weight - price
         problem[row, SNR] = bid.gain / access.link.noise_w_per_mhz
     return problem
 

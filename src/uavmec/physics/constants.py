@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from uavmec.arrays import Floats
+from uavmec.arrays import Floats, Ints
 
 
 class Link(NamedTuple):
@@ -11,6 +11,24 @@ class Link(NamedTuple):
     shadowing_db: float
     rician_k: float  # infinite without fading
     noise_w_per_mhz: float
+
+
+class Terrain(NamedTuple):
+    fade_per_m: float  # of shadowing's correlation. 0 if links share none
+    fade_per_slot: float  # 0 if it changes with place alone. With both at 0 each draw is new
+    sight_a: float  # 0 for a line of sight everywhere
+    sight_b: float
+    in_sight_db: float
+    out_of_sight_db: float
+    blocked_fraction: float
+    spell_slots: float
+    blockage_db: float
+    buildings_m: Floats  # west, south, east, north, height
+    interferers: Floats  # east, north, up, W per MHz, the fraction of slots in which it sends
+    logged_links: Ints  # sender times peers plus peer, of each row; none for a log by distance
+    logged_at: Floats  # the slot or the metres of each row, rising
+    logged_db: Floats
+    logged_slots: int  # before a log in time repeats
 
 
 class Uplink(NamedTuple):

@@ -21,6 +21,11 @@ MOVE_ORDER = 8
 UAV_START = 9
 TASK = 10
 SAMPLE = 11
+SHADOW = 12
+SIGHT = 13
+BLOCKAGE = 14
+INTERFERER = 15
+LOGGED_ROW = 16
 
 _POISSON_STEP = 256.0  # exp(-mean) must not underflow
 

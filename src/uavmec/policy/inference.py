@@ -1,12 +1,21 @@
 """Running an actor's ONNX graph."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import onnxruntime
 
 from uavmec.arrays import Floats
 from uavmec.errors import UserError
+
+
+def open_session(model: bytes | str) -> Any:
+    options = onnxruntime.SessionOptions()
+    # Default thread pools stall when many processes share a host.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4  # errors are raised, so need no second telling
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
 class OnnxGraph:
@@ -16,12 +25,8 @@ class OnnxGraph:
         self, content: bytes, inputs: int, outputs: int, origin: str, together: int = 1
     ) -> None:
         rows = 2 * together
-        options = onnxruntime.SessionOptions()
-        # Default thread pools stall when many processes share a host.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4  # errors are raised, so need no second telling
         try:
-            self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+            self._session = open_session(content)
             (self._input,) = (item.name for item in self._session.get_inputs())
             (self._output,) = (item.name for item in self._session.get_outputs())
             shape = self(np.zeros((rows, inputs))).shape

@@ -11,10 +11,10 @@ from uavmec.physics import layout
 from uavmec.policy.actors import Actor, Policy
 from uavmec.policy.baselines import baseline, baseline_names
 from uavmec.policy.bundle import MANIFEST, ActorEntry, Manifest, Role, read_graph, read_manifest
-from uavmec.policy.custom import is_class_name
 from uavmec.resources import share_dir, user_path
 from uavmec.scenario import derived
 from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
+from uavmec.user_code import names_code
 
 SHIPPED = "shipped"
 # These change the world or see all of it, so only the simulator runs them.
@@ -51,7 +51,7 @@ def load_policy(
         return baseline(name, scenario)
     folder = bundle_folder(name, scenario.kind)
     if not name or not folder.is_dir():
-        if name in YARDSTICKS[scenario.kind] or is_class_name(name):
+        if name in YARDSTICKS[scenario.kind] or names_code(name):
             raise UserError(f"{name} runs in the simulator only; pick a bundle or a baseline")
         names += YARDSTICKS[scenario.kind] if central else ()
         raise UserError(

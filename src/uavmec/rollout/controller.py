@@ -13,8 +13,8 @@ from pydantic import ValidationError
 from uavmec.errors import UserError
 from uavmec.policy.bundle import Role
 from uavmec.rollout.directive import Directive, Lineup, Release
-from uavmec.rollout.evidence import Report, SlotBook
-from uavmec.rollout.keys import GROUND, GroundKeys
+from uavmec.rollout.evidence import Report
+from uavmec.rollout.keys import GroundKeys
 from uavmec.rollout.orders import READ_ONLY, Order
 from uavmec.rollout.package import MAX_PACKAGE_BYTES, check_size, digest_of, unpack
 from uavmec.rollout.settings import trial_settings
@@ -28,7 +28,9 @@ from uavmec.rollout.signing import (
     sign,
     verified,
 )
+from uavmec.rollout.slot_book import SlotBook
 from uavmec.rollout.stages import Stages
+from uavmec.scenario.roster import GROUND
 
 LEASE_SLOTS = 40
 _DIRECTIVE_GAP_SLOTS, _PACKAGE_GAP_SLOTS = 2, 10  # before the same is sent to a node again
@@ -48,7 +50,7 @@ class Controller:
         self.keys, self.stages, self._shelf, crews = keys, stages, shelf, stages.crews
         self.trouble = ""  # why the registry cannot be used at present
         self._roles = {node: role for role, crew in crews.items() for node in crew}
-        self._book = SlotBook(stages.nodes)
+        self._book = SlotBook[Report](stages.nodes)
         self._latest: dict[str, Report] = {}
         self._sent: dict[tuple[str, str], tuple[object, int]] = {}  # what, and in which slot
         stables = dict(stages.state.stables)
@@ -69,7 +71,8 @@ class Controller:
             # An earlier run's reports have older counters, and are no evidence of this one.
             if report.standing.counter >= self._first_counter:
                 self._follow(report)
-            return list(self._lacking(report))
+            outdated = report.slot < self._latest.get(report.node, report).slot
+            return [] if outdated else list(self._lacking(report))
         except (OSError, UserError) as error:
             self.trouble = f"the registry failed: {getattr(error, 'strerror', None) or error}"
             return []
@@ -133,7 +136,8 @@ class Controller:
         stages, last = self.stages, self._latest.get(report.node)
         if last is None or report.slot > last.slot:
             self._latest[report.node] = report
-        closed = list(self._book.add(report))
+        closed = list(self._book.add(report.node, report.slot, report))
+        moved_on = bool(closed) or self._book.now > stages.now
         stages.now, events = self._book.now, len(stages.registry.events)
         stages.heed_faults(report)
         for slot, reports in closed:
@@ -141,7 +145,7 @@ class Controller:
             stages.close_slot(slot, reports)
             if len(stages.pairs) > pairs:
                 self.trouble = ""
-        for role in stages.crews if closed else ():
+        for role in stages.crews if moved_on else ():
             if role not in stages.state.live and not self._unconfirmed(role):
                 about = {"role": role, "version": stages.stable(role).version}
                 stages.record("live", GROUND, {"live": (*stages.state.live, role)}, **about)

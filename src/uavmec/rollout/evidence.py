@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,6 @@ from uavmec.rollout.shelf import Record
 from uavmec.scenario.schema import FleetScenario, Scenario
 from uavmec.worlds.figures import Terms, edge_cost
 
-_LATE_SLOTS = 5  # a report that is later than this counts as missing
 _MANY_AWAY = 0.25  # of the UAVs
 _RECOVERY_SLOTS = 100  # for the queues that built up while they were away
 _LAGS = 8  # slots for which arrivals still show in the cost
@@ -51,29 +50,6 @@ def figure_names(scenario: Scenario) -> tuple[str, ...]:
     if isinstance(scenario, FleetScenario):
         return "cost", "delay", "energy", "missed deadlines"
     return "cost", "queue", "power", "violations"
-
-
-class SlotBook:
-    """Hands out slots in order, each when it is complete or no longer waited for."""
-
-    def __init__(self, nodes: int) -> None:
-        self._nodes = nodes
-        self._open: dict[int, dict[str, Report]] = {}
-        self._next = 0
-        self.now = -1  # the latest slot that any node has reported
-
-    def add(self, report: Report) -> Iterator[tuple[int, Reports]]:
-        if self.now < 0 or report.slot > self.now + _FITTED_SLOTS:
-            self._next, self._open = report.slot, {}
-        self.now = max(self.now, report.slot)
-        if report.slot >= self._next:
-            self._open.setdefault(report.slot, {})[report.node] = report
-        while (
-            len(self._open.get(self._next, ())) == self._nodes
-            or self._next + _LATE_SLOTS < self.now
-        ):
-            self._next += 1
-            yield self._next - 1, self._open.pop(self._next - 1, {})
 
 
 class Evidence:

@@ -16,6 +16,10 @@ class Refused(Exception):
     """Something that came over the network is not acted on. The message says why."""
 
 
+class Unsigned(Refused):
+    """It does not have a signature that is trusted."""
+
+
 class Signed(NamedTuple):
     content: bytes  # a signature, then what it signs
     successions: bytes = b""  # each later key of the signer, signed by the one before
@@ -39,14 +43,14 @@ def verified(key: bytes, purpose: Purpose, signed: Signed, max_bytes: int) -> tu
     if len(content) > max_bytes or len(successions) > MAX_SUCCESSIONS * _LINK_BYTES:
         raise Refused(f"the {purpose} is over the limit of {max_bytes:,} bytes")
     if len(content) <= _SIGNATURE_BYTES:
-        raise Refused(f"the {purpose} is not signed")
+        raise Unsigned(f"the {purpose} is not signed")
     if _is_signed(key, purpose, content):
         return content[_SIGNATURE_BYTES:], key
     for first in range(0, len(successions) - _LINK_BYTES + 1, _LINK_BYTES):
         link = successions[first : first + _LINK_BYTES]
         key = link[_SIGNATURE_BYTES:] if _is_signed(key, "succession", link) else key
     if not _is_signed(key, purpose, content):
-        raise Refused(f"the {purpose} was altered, cut off, or signed with an unknown key")
+        raise Unsigned(f"the {purpose} was altered, cut off, or signed with an unknown key")
     return content[_SIGNATURE_BYTES:], key
 
 

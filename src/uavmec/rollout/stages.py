@@ -15,12 +15,12 @@ from uavmec.rollout import judge
 from uavmec.rollout.directive import Release, Stage, Trial
 from uavmec.rollout.evidence import Evidence, Pair, Report, Reports, figure_names
 from uavmec.rollout.host import Host
-from uavmec.rollout.keys import GROUND
 from uavmec.rollout.lesson import TRAINER
 from uavmec.rollout.package import load_package, release_actor
 from uavmec.rollout.registry import VERDICTS, Registry, Rollout, State, What
 from uavmec.rollout.settings import TrialSettings
 from uavmec.rollout.signing import Refused
+from uavmec.scenario.roster import GROUND
 from uavmec.scenario.schema import Scenario
 
 _LEAD_SLOTS = 5  # for a directive to reach every node before its first block

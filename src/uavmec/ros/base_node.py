@@ -1,6 +1,7 @@
 """What all of a swarm's nodes share: parameters, quality of service and the time."""
 
-import secrets
+import math
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -9,14 +10,17 @@ from functools import cache
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.task import Future
 from uavmec_msgs import msg
 
+from uavmec.agents.agent import Agent
+from uavmec.agents.clocks import clock_line
 from uavmec.agents.messages import Message
-from uavmec.agents.roster import Run
+from uavmec.agents.run import Run
 from uavmec.agents.schedule import PHASES, tick_at
 from uavmec.errors import UserError
 from uavmec.resources import user_path
@@ -38,7 +42,7 @@ class SwarmNode(Node):  # type: ignore[misc]
         """Completing `over` ends the process."""
         super().__init__(name, enable_rosout=False)
         self.over = over
-        self.boot_id = secrets.randbits(63)
+        self.steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.run = _shared_run(
             self.setting("scenario", "swarm", "a built-in name or a YAML file"),
             tuple(filter(None, self.setting("overrides", [""], "KEY=VALUE changes to it"))),
@@ -47,6 +51,11 @@ class SwarmNode(Node):  # type: ignore[misc]
         )
         self.epoch_s = self.setting("epoch_s", 0.0, "the ROS time at which slot 0 begins")
         self.lock_step = self.setting("lock_step", False, "phases end at barriers, not deadlines")
+        self.speed = self.setting("speed", 1.0, "simulated seconds per second")
+        if not 0.0 < self.speed < math.inf:
+            raise UserError("the parameter speed must be above 0")
+        self.is_emulated = False  # until its outboxes show otherwise
+        self._clocks_told: set[str] = set()
 
     def setting(self, name: str, default: Any, description: str) -> Any:
         descriptor = ParameterDescriptor(description=description, read_only=True)
@@ -71,6 +80,7 @@ class SwarmNode(Node):  # type: ignore[misc]
         topics = {peer: self.resolve_topic_name(f"{peer}/inbox") for peer in peers}
         publishers = {one: self.create_publisher(msg.Frame, one, QOS) for one in {*topics.values()}}
         self.outboxes = {peer: publishers[topic] for peer, topic in topics.items()}
+        self.is_emulated = self.resolve_topic_name("air") in publishers
 
     def send(self, outgoing: Iterable[Message]) -> None:
         frames: dict[Any, list[Message]] = defaultdict(list)
@@ -87,16 +97,38 @@ class SwarmNode(Node):  # type: ignore[misc]
         slot_s = self.run.scenario.slot_s
 
         def poll() -> None:
-            self.on_tick(tick_at(self.get_clock().now().nanoseconds / 1e9 - self.epoch_s, slot_s))
+            self.on_tick(tick_at(self._since_epoch_s(), slot_s))
 
         poll()
         self.create_timer(slot_s / PHASES / _POLLS_PER_PHASE, poll)
+
+    def own_tick(self) -> float | None:
+        """None where all nodes share the emulator's time."""
+        return (
+            None if self.is_emulated else self._since_epoch_s() / self.run.scenario.slot_s * PHASES
+        )
+
+    def tell_clocks(self, agent: Agent) -> None:
+        apart_s = agent.clocks.apart_s
+        for peer in sorted(apart_s.keys() ^ self._clocks_told):
+            news = (
+                clock_line(peer, apart_s[peer]) if peer in apart_s else f"{peer} is on time again"
+            )
+            tell(f"{agent.name}: {news}")
+        self._clocks_told = set(apart_s)
+
+    def _since_epoch_s(self) -> float:
+        return float(self.get_clock().now().nanoseconds / 1e9 - self.epoch_s)
 
     def on_tick(self, tick: int) -> None:
         """The tick is negative before the epoch, and may be the same as last time."""
 
     def conclude(self) -> None:
         """The process is about to end."""
+
+
+def tell(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
 
 
 def _defer(work: Callable[[], None]) -> None:

@@ -7,11 +7,11 @@ import math
 import os
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from uavmec.agents.roster import EMULATOR, GROUND, Roster
 from uavmec.errors import RunError, UserError
 from uavmec.flight.airfield import check_site, start_patience_s
 from uavmec.flight.ports import port_opener
@@ -24,11 +24,13 @@ from uavmec.ros.options import (
     shared_parameters,
     vehicles_of,
 )
+from uavmec.scenario.roster import EMULATOR, GROUND, Roster
 from uavmec.scenario.schema import AccessScenario
 
 MAX_NODES = 1_000
 EPOCH_S = 1.0  # of the emulator's /clock; ROS takes 0 for "no time yet"
 _NODES_PER_PROCESS = 50
+_MOST_LONE_UAVS = 10
 _leases: list[socket.socket] = []
 
 
@@ -36,6 +38,11 @@ _leases: list[socket.socket] = []
 class Process:
     name: str
     command: list[str]
+    respawn_s: float | None = None  # None if its end is the run's
+
+    def survives(self, code: int) -> bool:
+        """A mistake in the input would only happen again."""
+        return self.respawn_s is not None and code != UserError.exit_code
 
 
 def describe(options: SwarmOptions) -> list[Process]:
@@ -50,6 +57,8 @@ def describe(options: SwarmOptions) -> list[Process]:
             f"the scenario has {len(roster.workers):,} nodes, over the limit of {MAX_NODES:,} on "
             "ROS; lower terminals.count or uavs.count, or use `uavmec simulate`"
         )
+    if options.respawn_s and lock_step:
+        raise UserError("--speed max waits for every node; with --respawn give a speed such as 4")
     vehicles = vehicles_of(options, scenario)
     require_ros()
     if vehicles:
@@ -64,7 +73,7 @@ def describe(options: SwarmOptions) -> list[Process]:
         "start_timeout_s": start_patience_s(scenario, options.flight, options.speed),
     }
     namespace = _free_namespace()
-    parameters["home"] = str(prepare_home(options.home, namespace, roster.workers))
+    parameters["home"] = str(prepare_home(options.home, namespace, roster))
     clock = [] if namespace == FIRST_NAMESPACE else [f"/clock:={namespace}/clock"]
     groups: dict[str, tuple[str, ...]] = {GROUND: (GROUND,), EMULATOR: (EMULATOR,)}
     for kind, names in (
@@ -72,6 +81,9 @@ def describe(options: SwarmOptions) -> list[Process]:
         ("uavs", roster.uavs),
         ("stations", roster.ground_servers),
     ):
+        if options.respawn_s and kind == "uavs" and len(names) <= _MOST_LONE_UAVS:
+            groups |= {name: (name,) for name in names}
+            continue
         for index, first in enumerate(range(0, len(names), _NODES_PER_PROCESS)):
             groups[f"{kind}_{index}" if index else kind] = names[first : first + _NODES_PER_PROCESS]
     processes = []
@@ -81,7 +93,7 @@ def describe(options: SwarmOptions) -> list[Process]:
         remaps += _through_emulator(names, roster) if group != EMULATOR else []
         named = {f"connect.{one}": urls[one] for one in names if one in urls}
         command = host_command(names, parameters | named | {"use_sim_time": follows_clock}, remaps)
-        processes.append(Process(group, command))
+        processes.append(Process(group, command, None if group == EMULATOR else options.respawn_s))
     return processes + (
         [Process("vehicles", vehicles.command)] if vehicles and vehicles.command else []
     )
@@ -136,6 +148,23 @@ def loopback_environment() -> dict[str, str]:
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # which leaves it to the profile
         "OPENBLAS_NUM_THREADS": "1",
     }
+
+
+@contextmanager
+def dds_settings(network: bool) -> Iterator[None]:
+    """For the making of this process's first ROS node. Without `network`, DDS stays on loopback."""
+    own, wanted = dict(os.environ), dict(os.environ) if network else loopback_environment()
+    _set_environment(wanted)
+    try:
+        yield
+    finally:
+        _set_environment(own)
+
+
+def _set_environment(wanted: Mapping[str, str]) -> None:
+    for key in os.environ.keys() - wanted.keys():
+        del os.environ[key]
+    os.environ.update(wanted)
 
 
 def _through_emulator(names: Sequence[str], roster: Roster) -> list[str]:

@@ -1,5 +1,6 @@
 """The channel emulator's node. It paces the run: by /clock, or in lock step by barriers."""
 
+import secrets
 import time
 from collections import Counter, defaultdict
 from typing import Any
@@ -13,11 +14,11 @@ from uavmec.agents.crew import rehearse
 from uavmec.agents.emulator import ChannelEmulator
 from uavmec.agents.messages import Barrier, Message, Ready
 from uavmec.agents.pacing import VehicleTime
-from uavmec.agents.roster import GROUND
 from uavmec.agents.schedule import PHASES, has_turn, start_s
 from uavmec.errors import RunError
 from uavmec.ros import codec
 from uavmec.ros.base_node import AIR_QOS, QOS, SwarmNode
+from uavmec.scenario.roster import GROUND
 
 _WATCH_S = 0.05
 _BARRIER_TIMEOUT_S = 60.0
@@ -26,12 +27,11 @@ _BARRIER_TIMEOUT_S = 60.0
 class EmulatorNode(SwarmNode):
     def __init__(self, name: str, over: Future) -> None:
         super().__init__(name, over)
-        speed = self.setting("speed", 1.0, "simulated seconds per second")
-        self._tick_s, self._ticked_s = start_s(1, self.run.scenario.slot_s) / speed, 0.0
+        self._tick_s, self._ticked_s = start_s(1, self.run.scenario.slot_s) / self.speed, 0.0
         patience_s = self.setting("start_timeout_s", 300.0, "for all nodes to be ready")
         self._vehicle_time, roster = VehicleTime(), self.run.roster
         rehearse(ChannelEmulator(self.run, 0))
-        self.agent = ChannelEmulator(self.run, self.boot_id)
+        self.agent = ChannelEmulator(self.run, secrets.randbits(63))
         self._clock_out = self.create_publisher(Clock, "/clock", 1)
         self._inboxes = {
             node: self.create_publisher(msg.Frame, f"{node}/inbox", QOS) for node in roster.kinds
@@ -45,6 +45,7 @@ class EmulatorNode(SwarmNode):
         self.create_subscription(msg.Frame, "air", self._on_frame, AIR_QOS)
         self._readings_sent = Counter[str]()
         self._mail: dict[str, list[Message]] = defaultdict(list)
+        self._delayed: dict[int, list[tuple[str, Message]]] = defaultdict(list)  # by tick
         self._tick = -1
         self._awaited = set(roster.workers)
         self._deadline_s = time.monotonic() + patience_s
@@ -75,8 +76,11 @@ class EmulatorNode(SwarmNode):
     def _on_frame(self, frame: Any) -> None:
         for message in codec.unpack(frame):
             if not isinstance(message, Ready):
-                for node, copy in self.agent.carry(message):
-                    self._mail[node].append(copy)
+                for node, delay in self.agent.carry(message):
+                    if delay:
+                        self._delayed[max(self._tick, 0) + delay].append((node, message))
+                    else:
+                        self._mail[node].append(message)
             elif message.tick >= 0 and not self.lock_step:  # a vehicle's own clock
                 if self._tick >= 0 and message.stamp.sender in self.run.roster.uavs:
                     self._follow_vehicles(message.stamp.sender, message.tick)
@@ -86,7 +90,7 @@ class EmulatorNode(SwarmNode):
                     self._next_tick()
             elif message.tick < 0 <= self._tick and message.stamp.sender in self._inboxes:
                 node = message.stamp.sender  # it has restarted
-                self._mail[node].append(self.agent.to(node, Barrier(-1, 0)))
+                self._mail[node].append(self.agent.to(node, Barrier(-1, 0, self._tick)))
         if not self.lock_step:
             self._deliver(*self._mail)
 
@@ -103,6 +107,10 @@ class EmulatorNode(SwarmNode):
             self._next_tick()
 
     def _next_tick(self) -> None:
+        for node, message in self._delayed.pop(self._tick, ()):
+            self._mail[node].append(message)
+        if not self.lock_step:
+            self._deliver(*self._mail)
         self._tick += 1
         if not self.lock_step or self._tick % PHASES == 0:
             now_s = self.epoch_s + start_s(self._tick, self.run.scenario.slot_s)
@@ -119,8 +127,8 @@ class EmulatorNode(SwarmNode):
         run, tick = self.run, self._tick
         if tick % PHASES == 0:
             self._deliver(GROUND)
-        if run.slots and tick >= run.slots * PHASES:
-            return
+        if run.slots and tick >= run.slots * PHASES and not run.scenario.has_faults:
+            return  # otherwise lost reports must be sent again
         kinds = run.roster.kinds
         turn = [one for one in run.roster.workers if has_turn(run.scenario.kind, kinds[one], tick)]
         self._awaited, self._deadline_s = set(turn), time.monotonic() + _BARRIER_TIMEOUT_S

@@ -1,6 +1,6 @@
 """The ground controller's node. It prints the run's summary."""
 
-import sys
+import secrets
 import time
 from typing import Any
 
@@ -14,45 +14,49 @@ from uavmec.agents.schedule import PHASES
 from uavmec.errors import UserError
 from uavmec.resources import user_path
 from uavmec.rollout.controller import Controller
-from uavmec.rollout.keys import GROUND
+from uavmec.rollout.host import Host
 from uavmec.rollout.lesson import CANDIDATE
 from uavmec.rollout.package import write_package
 from uavmec.rollout.settings import live_settings
 from uavmec.rollout.telling import event_line
 from uavmec.ros import codec
-from uavmec.ros.base_node import AIR_QOS, SwarmNode
+from uavmec.ros.base_node import AIR_QOS, SwarmNode, tell
+from uavmec.scenario.roster import GROUND
 from uavmec.study.summary import heading, render
 from uavmec.study.trainer import train_apart
 
 _PROGRESS_S = 5.0
-_LAST_REPORTS_S = 5.0  # how long after the end telemetry is waited for
+_LAST_REPORTS_S, _LAST_REPORTS_SLOTS = 5.0, 2  # how long after the end telemetry is waited for
 
 
 class GroundNode(SwarmNode):
     def __init__(self, name: str, over: Future) -> None:
         super().__init__(name, over)
-        self._policy = self.setting("policy", "shipped", "the first stable policy")
+        self._policy = self._first_policy = self.setting(
+            "policy", "shipped", "the first stable policy"
+        )
         self._json = self.setting("json", False, "print the summary as one JSON object")
-        self.agent = GroundController(self.run, self.boot_id, self._take_up_rollouts(name))
-        live = live_settings(filter(None, self.setting("live", [""], "KEY=VALUE, as for --live")))
-        if self.setting("train", False, "fine-tune the terminals' actor from telemetry"):
-            self.agent.train(live, train_apart, self._keep_candidate)
-        if self.agent.rollouts:
-            self.agent.rollouts.stages.promotes = live.promote
+        self._live = live_settings(
+            filter(None, self.setting("live", [""], "KEY=VALUE, as for --live"))
+        )
+        self._trains = self.setting("train", False, "fine-tune the terminals' actor from telemetry")
+        self._host = self.make_host(name)
+        self._boot(self._take_up_rollouts())
+        self._slot, self._is_down = 0, False  # by the scenario's script
         self._started_s: float | None = None
-        self._ended_s: float | None = None
-        self._heard_s = self._shown_s = time.monotonic()
+        self._heard_s = self._shown_s = time.monotonic()  # of the last report that was new
+        self.open_outboxes(name)
         self.create_subscription(msg.Frame, "~/inbox", self._on_frame, AIR_QOS)
+        self._past_end, self._waiting_s = False, 0.0
+        self.create_timer(1.0, self._stop_waiting, clock=self.steady)
         if not self.lock_step:
             self.follow_clock()
 
     def on_tick(self, tick: int) -> None:
         if tick >= 0:
             self._start()
-        if self.run.slots and tick >= self.run.slots * PHASES:
-            self._ended_s = self._ended_s or time.monotonic()
-            if time.monotonic() > max(self._ended_s, self._heard_s) + _LAST_REPORTS_S:
-                self._finish()
+        if not self._past_end and 0 < self.run.slots <= tick // PHASES - _LAST_REPORTS_SLOTS:
+            self._past_end, self._waiting_s = True, time.monotonic()
 
     def conclude(self) -> None:
         figures = self.agent.summary(ended=self.over.done())
@@ -62,13 +66,23 @@ class GroundNode(SwarmNode):
         speed = {"slots_per_s": figures["slots"] / max(self._heard_s - self._started_s, 1e-9)}
         print(render(about | figures | speed, self._json), flush=True)
 
-    def _take_up_rollouts(self, name: str) -> Controller | None:
-        if (host := self.make_host(name)) is None:
+    def _boot(self, rollouts: Controller | None) -> None:
+        self.agent = GroundController(self.run, secrets.randbits(63), rollouts)
+        if self._trains:
+            self.agent.train(self._live, train_apart, self._keep_candidate)
+        if rollouts:
+            rollouts.stages.promotes = self._live.promote
+
+    def _rollouts(self, host: Host) -> Controller:
+        return make_rollouts(self.run, self._first_policy, host, secrets.randbits(63))
+
+    def _take_up_rollouts(self) -> Controller | None:
+        if (host := self._host) is None:
             return None
         self._lock = FileLock(f"{host.shelf}/.lock", mode=0o600)
         try:
             self._lock.acquire(blocking=False)
-            rollouts = make_rollouts(self.run, self._policy, host, self.boot_id)
+            rollouts = self._rollouts(host)
         except Timeout:
             raise UserError(f"another swarm is using {host.shelf}; give another --home") from None
         except OSError as error:
@@ -80,13 +94,15 @@ class GroundNode(SwarmNode):
                 f"{role} {one[-1].version}" for role, one in events[-1].state.stables.items()
             ]
             self._policy = f"of {host.shelf}"
-            _tell(f"going on with the versions in {host.shelf}: {', '.join(stables)}")
+            tell(f"going on with the versions in {host.shelf}: {', '.join(stables)}")
 
         def on_order(request: Any, response: Any) -> Any:
-            response.content, response.successions = rollouts.answer(bytes(request.request))
+            assert self.agent.rollouts
+            response.content, response.successions = self.agent.rollouts.answer(
+                bytes(request.request)
+            )
             return response
 
-        self.open_outboxes(name)
         self.create_service(srv.Order, "~/order", on_order)
         return rollouts
 
@@ -99,40 +115,52 @@ class GroundNode(SwarmNode):
         events = rollouts.stages.registry.events
         for event in events[self._events_shown :]:
             if event.what != "live" or event.state.counter > 1:
-                _tell(event_line(event.as_json()))
+                tell(event_line(event.as_json()))
         while self.agent.coach and self.agent.coach.notes:
-            _tell(self.agent.coach.notes.pop(0))
+            tell(self.agent.coach.notes.pop(0))
         if rollouts.trouble not in ("", self._trouble_shown):
-            _tell(rollouts.trouble)
+            tell(rollouts.trouble)
         self._events_shown, self._trouble_shown = len(events), rollouts.trouble
 
     def _start(self) -> None:
         if self._started_s is None:
             self._started_s = self._shown_s = time.monotonic()
             nodes = len(self.run.roster.workers)
-            _tell(f"{nodes} nodes are running in {self.get_namespace()}")
+            tell(f"{nodes} nodes are running in {self.get_namespace()}")
 
     def _finish(self) -> None:
         if not self.over.done():
             self.over.set_result(None)
 
+    def _stop_waiting(self) -> None:
+        """For the last reports of nodes that are down."""
+        ended = self.agent.is_ending if self.lock_step else self._past_end
+        if ended and time.monotonic() > max(self._heard_s, self._waiting_s) + _LAST_REPORTS_S:
+            self._finish()
+
     def _on_frame(self, frame: Any) -> None:
         self._start()
+        own_tick, reports = self.own_tick(), self.agent.reports
         for message in codec.unpack(frame):
-            if not isinstance(message, Barrier):
-                self.agent.receive(message)
+            if not isinstance(message, Barrier) and self._is_up(message.stamp.slot):
+                self.agent.receive(message, own_tick)
+        self.send(self.agent.mail())
+        self.tell_clocks(self.agent)
         if self.agent.rollouts:
-            self.send(self.agent.mail())
             self._tell_events(self.agent.rollouts)
-        self._heard_s = time.monotonic()
+        if self.agent.reports != reports:
+            self._heard_s = time.monotonic()
         if self.agent.finished:
             self._finish()
         elif self._heard_s > self._shown_s + _PROGRESS_S:
             self._shown_s, figures = self._heard_s, self.agent.summary(ended=False)
             of = f" of {self.run.slots}" if self.run.slots else ""
-            line = f"slot {figures['slots']}{of}: cost {figures['cost']:.3f}"
-            _tell(line)
+            tell(f"slot {figures['slots']}{of}: cost {figures['cost']:.3f}")
 
-
-def _tell(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
+    def _is_up(self, slot: int) -> bool:
+        """In lock step its only time is that of the reports."""
+        self._slot, was_down = max(self._slot, slot), self._is_down
+        self._is_down = self.is_emulated and self.run.is_down(GROUND, self._slot)
+        if was_down and not self._is_down:
+            self._boot(self._rollouts(self._host) if self._host else None)
+        return not self._is_down

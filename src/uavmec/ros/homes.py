@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -14,16 +13,17 @@ import platformdirs
 from filelock import BaseFileLock, FileLock, Timeout
 
 from uavmec.errors import UserError
-from uavmec.rollout.keys import GROUND, provide_keys
+from uavmec.rollout.keys import provide_keys
 from uavmec.rollout.lesson import CANDIDATE
 from uavmec.rollout.registry import Registry
 from uavmec.rollout.shelf import FolderShelf
+from uavmec.scenario.roster import GROUND, Roster
 
 FIRST_NAMESPACE = "/uavmec"
 _LOCK = ".lock"
 
 
-def prepare_home(given: Path | None, namespace: str, nodes: Iterable[str]) -> Path:
+def prepare_home(given: Path | None, namespace: str, roster: Roster) -> Path:
     """Without a folder of the user's, a run gets a new one, which is kept only if it was used."""
     link = _link(namespace)
     try:
@@ -37,13 +37,13 @@ def prepare_home(given: Path | None, namespace: str, nodes: Iterable[str]) -> Pa
             f"{error.filename} cannot be written: {error.strerror}; set XDG_STATE_HOME to a "
             "folder that can"
         ) from None
-    make_keys(home, nodes)
+    make_keys(home, roster)
     return home
 
 
-def make_keys(home: Path, nodes: Iterable[str]) -> None:
+def make_keys(home: Path, roster: Roster) -> None:
     try:
-        provide_keys(FolderShelf(home), nodes)
+        provide_keys(FolderShelf(home), roster)
     except OSError as error:
         raise UserError(
             f"{home} cannot be written: {error.strerror}; give another --home"

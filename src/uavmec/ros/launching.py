@@ -38,6 +38,8 @@ def launch_actions(processes: Sequence[Process], loopback: bool = True) -> list[
             name=process.name,
             env=loopback_environment() if loopback else None,
             output="screen",
+            respawn=process.respawn_s is not None,
+            respawn_delay=process.respawn_s,
             on_exit=_on_exit(process, ends_run=process is processes[0]),
         )
         for process in processes
@@ -46,9 +48,10 @@ def launch_actions(processes: Sequence[Process], loopback: bool = True) -> list[
 
 def _on_exit(process: Process, ends_run: bool) -> Callable[[Any, Any], list[Any]]:
     def react(event: Any, context: Any) -> list[Any]:
-        if context.is_shutdown:
+        finished = ends_run and event.returncode == 0
+        if context.is_shutdown or (not finished and process.survives(event.returncode)):
             return []
-        if event.returncode != 0 or not ends_run:
+        if not finished:
             # Only an exception makes `ros2 launch` exit with a failure.
             raise RunError(
                 f"the run failed: its {process.name} process exited with {event.returncode}"

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from uavmec.errors import RunError
 from uavmec.rollout.signing import Signed
-from uavmec.ros.description import loopback_environment, require_ros
+from uavmec.ros.description import dds_settings, require_ros
 
 _FIND_S, _ANSWER_S = 10.0, 60.0
 
@@ -15,20 +15,15 @@ _FIND_S, _ANSWER_S = 10.0, 60.0
 def ground_link(namespace: str, network: bool) -> Iterator[Callable[[bytes], Signed]]:
     """Only with `network` does DDS use the caller's own settings, which may leave this machine."""
     require_ros()
-    if not network:
-        environment = loopback_environment()
-        for key in os.environ.keys() - environment.keys():
-            del os.environ[key]
-        os.environ.update(environment)
+    with dds_settings(network):
+        import rclpy
+        from rclpy.signals import SignalHandlerOptions
+        from uavmec_msgs.srv import Order
 
-    import rclpy
-    from rclpy.signals import SignalHandlerOptions
-    from uavmec_msgs.srv import Order
-
-    words = ["--ros-args", "--disable-external-lib-logs"]
-    rclpy.init(args=words, signal_handler_options=SignalHandlerOptions.NO)
-    try:
+        words = ["--ros-args", "--disable-external-lib-logs"]
+        rclpy.init(args=words, signal_handler_options=SignalHandlerOptions.NO)
         node = rclpy.create_node(f"operator_{os.getpid()}", enable_rosout=False)
+    try:
         client = node.create_client(Order, f"{namespace}/ground/order")
 
         def exchange(request: bytes) -> Signed:

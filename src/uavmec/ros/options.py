@@ -7,15 +7,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from uavmec.agents.roster import Run
+from uavmec.agents.run import Run
 from uavmec.errors import UserError
 from uavmec.flight.airfield import MAX_SPEED, FlightOptions, Vehicles, arrange
 from uavmec.flight.duty import margin_m, with_margin
+from uavmec.jobs.handlers import handler_sources
+from uavmec.jobs.outcome import USUAL_TIMEOUT_S
 from uavmec.policy.loading import load_policy
 from uavmec.rollout.settings import live_settings
 from uavmec.scenario import derived
 from uavmec.scenario.loading import load_scenario
 from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
+from uavmec.scenario.terrain import backhaul_terrain
 from uavmec.worlds.demand import Demand
 
 _log = logging.getLogger(__name__)
@@ -35,6 +38,9 @@ class SwarmOptions:
     live: Sequence[str] = ()
     flight: FlightOptions = field(default_factory=FlightOptions)
     flight_logs: Path | None = None
+    handlers: Sequence[str] = ()
+    handler_timeout_s: float = USUAL_TIMEOUT_S
+    respawn_s: float | None = None
 
 
 def checked_scenario(options: SwarmOptions) -> Scenario:
@@ -43,6 +49,11 @@ def checked_scenario(options: SwarmOptions) -> Scenario:
     live_settings(options.live)
     if not isinstance(scenario, FleetScenario):
         Demand(scenario)
+    elif options.handlers:
+        raise UserError("fleet has no terminals to take jobs; give access or swarm, or no handler")
+    if not isinstance(scenario, AccessScenario):
+        backhaul_terrain(scenario)
+    handler_sources(options.handlers)
     return scenario
 
 
@@ -55,6 +66,8 @@ def shared_parameters(options: SwarmOptions) -> dict[str, Any]:
         "json": options.json,
         "train": options.train,
         "live": list(options.live),
+        "handlers": list(options.handlers),
+        "handler_timeout_s": options.handler_timeout_s,
         "flight_logs": str(options.flight_logs or ""),
     }
 

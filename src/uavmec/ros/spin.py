@@ -8,8 +8,8 @@ from rclpy.experimental import EventsExecutor
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
-from uavmec.agents.roster import EMULATOR, GROUND
 from uavmec.ros.base_node import SwarmNode
+from uavmec.scenario.roster import EMULATOR, GROUND
 
 _STOP_CHECK_S = 0.1
 

@@ -15,34 +15,54 @@ _GRACE_S = 5.0
 
 def supervise(processes: Sequence[Process]) -> int | None:
     """Wait for the first process, which owns stdout. Returns the signal that cut the run short."""
-    children: list[subprocess.Popen[bytes]] = []
+    children: list[_Child] = []
     with stop_signals() as received:
         try:
             for process in processes:
-                children.append(_start(process, owns_stdout=not children))
-            while not received and children[0].poll() != 0:
-                _check(processes, children)
+                children.append(_Child(process, owns_stdout=not children))
+            while not received and children[0].popen.poll() != 0:
+                for child in children:
+                    child.mind()
                 time.sleep(_POLL_S)
             return received[0] if received else None
         finally:
-            _stop(children)
+            _stop([child.popen for child in children])
 
 
-def _start(process: Process, owns_stdout: bool) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        process.command,
-        env=loopback_environment(),
-        stdin=subprocess.DEVNULL,
-        stdout=None if owns_stdout else sys.stderr,
-        start_new_session=True,  # so that Ctrl-C reaches the launcher alone
-    )
+class _Child:
+    def __init__(self, process: Process, owns_stdout: bool) -> None:
+        self._process, self._owns_stdout = process, owns_stdout
+        self._due_s: float | None = None  # when it starts again, once it has died
+        self._start()
 
-
-def _check(processes: Sequence[Process], children: Sequence[subprocess.Popen[bytes]]) -> None:
-    for process, child in zip(processes, children, strict=True):
-        if (code := child.poll()) is not None and (code or child is not children[0]):
+    def mind(self) -> None:
+        process, code = self._process, self.popen.poll()
+        if code is None or (code == 0 and self._owns_stdout):
+            return
+        if self._due_s is None:
             ending = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
-            raise RunError(f"the run failed: its {process.name} process {ending}")
+            if not (process.respawn_s and process.survives(code)):
+                raise RunError(f"the run failed: its {process.name} process {ending}")
+            _tell(f"{process.name} {ending}, and starts again in {process.respawn_s:g} s")
+            self._due_s = time.monotonic() + process.respawn_s
+        elif time.monotonic() >= self._due_s:
+            self._start()
+
+    def _start(self) -> None:
+        self._due_s = None
+        self.popen: subprocess.Popen[bytes] = subprocess.Popen(
+            self._process.command,
+            env=loopback_environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=None if self._owns_stdout else sys.stderr,
+            start_new_session=True,  # so that Ctrl-C reaches the launcher alone
+        )
+        if self._process.respawn_s:
+            _tell(f"{self._process.name} is process {self.popen.pid}")
+
+
+def _tell(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
 
 
 def _stop(children: Sequence[subprocess.Popen[bytes]]) -> None:

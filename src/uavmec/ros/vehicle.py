@@ -1,13 +1,11 @@
 """A UAV node's vehicle, from the node's parameters."""
 
 import math
-import sys
 import time
 from dataclasses import replace
 from datetime import datetime
 from typing import BinaryIO, get_args
 
-from uavmec.agents.roster import number_of
 from uavmec.agents.schedule import start_s, tick_at
 from uavmec.errors import UserError
 from uavmec.flight.airfield import check_site
@@ -16,8 +14,9 @@ from uavmec.flight.duty import Arming, duty_of, with_margin
 from uavmec.flight.link import Link
 from uavmec.flight.ports import open_port
 from uavmec.resources import user_path
-from uavmec.ros.base_node import SwarmNode
+from uavmec.ros.base_node import SwarmNode, tell
 from uavmec.scenario import derived
+from uavmec.scenario.roster import number_of
 from uavmec.scenario.schema import AccessScenario
 
 _LONGEST_PERIOD_S = 0.1
@@ -36,12 +35,10 @@ class Vehicle:
         ):
             raise UserError("connect is for the UAVs of swarm and fleet, and not in lock step")
         arming = node.setting("arming", "pilot", "who arms it: pilot, or this node: once or always")
-        speed = node.setting("speed", 1.0, "simulated seconds per second")
+        speed = node.speed
         logs = node.setting("flight_logs", "", "the folder for a .tlog of the flight")
-        if arming not in get_args(Arming) or not 0.0 < speed < math.inf:
-            raise UserError(
-                f"arming must be one of {', '.join(get_args(Arming))}, and speed above 0"
-            )
+        if arming not in get_args(Arming):
+            raise UserError(f"arming must be one of {', '.join(get_args(Arming))}")
         self._simulated = arming == "always"
         if not self._simulated:
             check_site(scenario)
@@ -67,7 +64,7 @@ class Vehicle:
         if seen.doing != self._told and not waits:
             self._told, self._told_s = seen.doing, now_s
             if seen.why or self._has_flown or not self._simulated:
-                print(f"{self._name} is {seen.doing}", file=sys.stderr, flush=True)
+                tell(f"{self._name} is {seen.doing}")
             self._has_flown |= seen.state == State.FLYING
         tick = tick_at(seen.time_s, self._slot_s)
         if tick == self._tick and (now_s < self._tick_s + _REPEAT_S or not self.link.is_alive):

@@ -1,27 +1,38 @@
 """The node of a terminal, a UAV or a station."""
 
+import secrets
 import time
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from rclpy.clock import Clock, ClockType
 from rclpy.task import Future
 from uavmec_msgs import msg
 
 from uavmec.agents.crew import make_worker, rehearse
-from uavmec.agents.messages import READINGS, Barrier, Ready
-from uavmec.agents.roster import EMULATOR, GROUND
+from uavmec.agents.jobs.desk import Desk
+from uavmec.agents.messages import READINGS, Barrier, Message, Ready
+from uavmec.agents.schedule import PHASES
+from uavmec.agents.worker import Worker
 from uavmec.errors import UserError
+from uavmec.jobs.handlers import handler_sources
+from uavmec.jobs.outcome import USUAL_TIMEOUT_S
+from uavmec.jobs.processes import ProcessRunner
 from uavmec.policy.loading import load_policy
 from uavmec.rollout.host import Host
 from uavmec.ros import codec
 from uavmec.ros.base_node import QOS, SwarmNode
+from uavmec.scenario.roster import EMULATOR, GROUND
 
 if TYPE_CHECKING:
     from uavmec.ros.vehicle import Vehicle
 
 _HELLO_S = 0.1
 _shared_policy = cache(load_policy)
+
+
+@cache
+def _shared_runner(handlers: tuple[str, ...], timeout_s: float) -> ProcessRunner:
+    return ProcessRunner(handler_sources(handlers), timeout_s)
 
 
 class WorkerNode(SwarmNode):
@@ -41,36 +52,32 @@ class WorkerNode(SwarmNode):
             from uavmec.ros import vehicle  # other nodes save pymavlink's memory
 
             self._vehicle = vehicle.Vehicle(self, name, url)
-        run = self.run
         source = self.setting("policy", "shipped", "a baseline, a bundle's folder, or shipped")
-        policy = _shared_policy(source, run.scenario, (roster.kinds[name],))
-        rehearse(make_worker(name, run, 0, policy, Host()))
-        host = self.make_host(name) or Host(clock_s=time.thread_time)
-        self.agent = make_worker(
-            name, run, self.boot_id, policy, host, self._vehicle.link if self._vehicle else None
+        self._policy = _shared_policy(source, self.run.scenario, (roster.kinds[name],))
+        rehearse(make_worker(name, self.run, 0, self._policy, Host()))
+        self._host = self.make_host(name) or Host(clock_s=time.thread_time)
+        self._runner = _shared_runner(
+            tuple(filter(None, self.setting("handlers", [""], "NAME=SOURCE, as for --handler"))),
+            self.setting("handler_timeout_s", USUAL_TIMEOUT_S, "after this a handler is ended"),
         )
+        self.agent, self._is_down = self._boot(), False
         self._readings = 0
         self._barrier: Barrier | None = None
 
         self.open_outboxes(name)
         self.outboxes[EMULATOR] = self.outboxes[GROUND]
-        self.create_subscription(msg.Frame, "~/inbox", self._on_frame, QOS)
-        for kind in READINGS:
-            if kind in self.agent.reads:
-                topic = f"~/{kind.__name__.lower()}"
-                self.create_subscription(getattr(msg, kind.__name__), topic, self._on_reading, QOS)
+        self._open_inputs()
         self._hello = None
-        steady = Clock(clock_type=ClockType.STEADY_TIME)  # /clock waits for what these timers send
-        if self.lock_step or self.get_parameter("use_sim_time").value:
-            self._hello = self.create_timer(_HELLO_S, self._say_hello, clock=steady)
-        if self._vehicle:
-            self.create_timer(self._vehicle.period_s, self._mind_vehicle, clock=steady)
-            self._vehicle.link.start()
-        if not self.lock_step:
+        if self.is_emulated:  # /clock waits for what these timers send
+            self._hello = self.create_timer(_HELLO_S, self._say_hello, clock=self.steady)
+        elif not self.lock_step:
             self.follow_clock()
+        if self._vehicle:
+            self.create_timer(self._vehicle.period_s, self._mind_vehicle, clock=self.steady)
+            self._vehicle.link.start()
 
     def on_tick(self, tick: int) -> None:
-        self.send(self.agent.advance(tick))
+        self.send(self._advance(tick))
 
     def conclude(self) -> None:
         if self._vehicle:
@@ -79,7 +86,40 @@ class WorkerNode(SwarmNode):
     def destroy_node(self) -> None:
         if self._vehicle:
             self._vehicle.close()
+        self._runner.close()
         super().destroy_node()
+
+    def _boot(self) -> Worker:
+        link = self._vehicle.link if self._vehicle else None
+        boot_id = secrets.randbits(63)
+        worker = make_worker(self.get_name(), self.run, boot_id, self._policy, self._host, link)
+        worker.jobs.runner = self._runner
+        return worker
+
+    def _open_inputs(self) -> None:
+        self.create_subscription(msg.Frame, "~/inbox", self._on_frame, QOS)
+        for kind in READINGS:
+            if kind in self.agent.reads:
+                topic = f"~/{kind.__name__.lower()}"
+                self.create_subscription(getattr(msg, kind.__name__), topic, self._on_reading, QOS)
+        if self._runner.names and self._desk():
+            from uavmec.ros.job_server import JobServer  # its endpoints slow a large swarm's start
+
+            JobServer(self, self._desk)
+
+    def _desk(self) -> Desk | None:
+        return self.agent.jobs if isinstance(self.agent.jobs, Desk) and not self._is_down else None
+
+    def _advance(self, tick: int) -> list[Message]:
+        """A scenario's failures are for the emulator's swarm, and never for a real one."""
+        was_down = self._is_down
+        down = self.is_emulated and self.run.is_down(self.agent.name, tick // PHASES)
+        if down and (desk := self._desk()):
+            desk.shut("is down")
+        if was_down and not down:
+            self.agent = self._boot()
+        self._is_down = down
+        return [] if down else self.agent.advance(tick)
 
     def _mind_vehicle(self) -> None:
         assert self._vehicle
@@ -93,22 +133,32 @@ class WorkerNode(SwarmNode):
             self.send([self.agent.to(EMULATOR, Ready(-1))])
 
     def _on_frame(self, frame: Any) -> None:
+        own_tick = self.own_tick()
         for message in codec.unpack(frame):
-            if not isinstance(message, Barrier):
-                self.agent.receive(message)
-            elif message.tick >= 0:
-                self._barrier = message
-            elif self._hello:
-                self._hello.cancel()
+            if isinstance(message, Barrier):
+                self._on_barrier(message)
+            elif not self._is_down:
+                self.agent.receive(message, own_tick)
+        self.tell_clocks(self.agent)
         self._pass_barrier()
+
+    def _on_barrier(self, barrier: Barrier) -> None:
+        if barrier.tick >= 0 and self.lock_step:
+            self._barrier = barrier
+        elif barrier.tick < 0 and self._hello and not self._hello.is_canceled():
+            self._hello.cancel()
+            if not self.lock_step:
+                self.on_tick(barrier.first_tick)
+                self.follow_clock()
 
     def _on_reading(self, reading: Any) -> None:
         self._readings += 1
-        self.agent.receive(codec.decode(reading))
+        if not self._is_down:
+            self.agent.receive(codec.decode(reading))
         self._pass_barrier()
 
     def _pass_barrier(self) -> None:
         """DDS keeps no order between topics, so a barrier says how many readings came before it."""
         if self._barrier and self._readings >= self._barrier.readings:
             tick, self._barrier = self._barrier.tick, None
-            self.send([*self.agent.advance(tick), self.agent.to(EMULATOR, Ready(tick))])
+            self.send([*self._advance(tick), self.agent.to(EMULATOR, Ready(tick))])

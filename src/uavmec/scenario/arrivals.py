@@ -43,7 +43,7 @@ def read_trace(path: Path, scenario: EdgeScenario, names: Sequence[str] | None) 
     if (column := table.find(TERMINAL)) is None:
         terminals = np.arange(len(by_time)) % count
     else:
-        terminals = _numbered(table, column, count, names)[by_time]
+        terminals = terminal_numbers(table, column, count, names)[by_time]
     slots = times_us[by_time] // round(scenario.slot_s * MICROSECONDS)
     task_mb = _sizes_mb(table, scenario.terminals)[by_time]
     order = np.lexsort((terminals, slots))
@@ -82,7 +82,7 @@ def _sizes_mb(table: Table, terminals: Terminals) -> Floats:
     return table.numbers(column, 0.0, 1e12) * (scale or 1.0)
 
 
-def _numbered(table: Table, column: int, count: int, names: Sequence[str] | None) -> Ints:
+def terminal_numbers(table: Table, column: int, count: int, names: Sequence[str] | None) -> Ints:
     labels = table.names(column)
     distinct = in_natural_order(labels)
     if names is not None:

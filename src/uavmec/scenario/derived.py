@@ -10,10 +10,10 @@ from uavmec.errors import UserError
 from uavmec.physics import constants, layout
 from uavmec.scenario.schema import (
     AccessScenario,
-    Channel,
     EdgeScenario,
     FleetScenario,
     FlyingScenario,
+    Propagation,
     Scenario,
     SwarmScenario,
 )
@@ -23,7 +23,7 @@ def _linear(decibels: float) -> float:
     return math.pow(10.0, decibels / 10.0)
 
 
-def link(channel: Channel) -> constants.Link:
+def link(channel: Propagation) -> constants.Link:
     return constants.Link(
         gain_at_1m=_linear(channel.gain_at_1m_db),
         exponent=channel.exponent,
@@ -110,9 +110,13 @@ def free_region(scenario: FlyingScenario) -> Any:
     return zones.free_region(scenario.area_m, scenario.safety.fence_m, scenario.safety.no_fly_m)
 
 
+def backhaul_channel(scenario: FlyingScenario) -> Propagation:
+    return scenario.backhaul if isinstance(scenario, SwarmScenario) else scenario.channel
+
+
 def backhaul(scenario: FlyingScenario) -> constants.Backhaul:
     return constants.Backhaul(
-        link=link(scenario.backhaul if isinstance(scenario, SwarmScenario) else scenario.channel),
+        link=link(backhaul_channel(scenario)),
         power_w=scenario.uavs.transmit_power_w,
         gbs_bandwidth_mhz=scenario.gbs.bandwidth_mhz / scenario.uavs.count,
         cloud_bandwidth_mhz=scenario.cloud.bandwidth_mhz / scenario.uavs.count,

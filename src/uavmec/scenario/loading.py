@@ -1,6 +1,7 @@
 """A scenario from its layers: the built-in of its kind, the user's file, then overrides."""
 
 import json
+import logging
 import os
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -11,11 +12,18 @@ from uavmec.errors import UserError
 from uavmec.resources import share_dir, user_path
 from uavmec.scenario import derived
 from uavmec.scenario.placement import fit_to_files
+from uavmec.scenario.roster import Roster
 from uavmec.scenario.schema import KINDS, AccessScenario, FleetScenario, FlyingScenario, Scenario
 from uavmec.scenario.settings import Setting, flatten, parse_yaml, read_yaml, split_pair, validate
 
 FORMAT = 1
-_FILE_KEYS = ("terminals.positions", "terminals.tracks", "terminals.arrivals")
+_FILE_KEYS = (
+    "terminals.positions",
+    "terminals.tracks",
+    "terminals.arrivals",
+    "channel.path_loss_log",
+    "backhaul.path_loss_log",
+)
 _TEXT_KEYS = (*_FILE_KEYS, "terminals.arrivals_size_column")
 _SITE_KEYS = ("bs.position_m", "gbs.positions_m", "cloud.position_m")
 
@@ -38,7 +46,34 @@ def load_scenario(
         scenario = _build(kind, stated, str(source))
     if not isinstance(scenario, AccessScenario):
         check_safety(scenario, str(source))
+    _check_spells(scenario, stated)
     return scenario
+
+
+def note_unmet_faults(*scenarios: Scenario) -> None:
+    """For the commands that use the simulator."""
+    if any(scenario.has_faults for scenario in scenarios):
+        logging.getLogger("uavmec").info(
+            "the simulator sends no messages, so channel.loss, duplication, delay_s and jitter_s, "
+            "failures and outages change nothing here; `uavmec up` has them"
+        )
+
+
+def input_files(scenario: Scenario) -> list[Path]:
+    parts = (key.split(".") for key in _FILE_KEYS)
+    paths = (getattr(getattr(scenario, section, None), name, None) for section, name in parts)
+    return [path for path in paths if path]
+
+
+def _check_spells(scenario: Scenario, stated: Mapping[str, Setting]) -> None:
+    for key in ("failures", "outages"):
+        named = [name for spell in getattr(scenario, key) for name in spell.nodes]
+        known = Roster(scenario).kinds if named else {}
+        if unknown := [name for name in named if name not in known]:
+            raise UserError(
+                f"{stated[key].origin}: {key} names {unknown[0][:40]!r}, which is no node of this "
+                "scenario; they are named like terminal_0, uav_0, bs, gbs_0, cloud and ground"
+            )
 
 
 def check_safety(scenario: FlyingScenario, source: str) -> None:

@@ -13,6 +13,18 @@ from ruamel.yaml.error import YAMLError
 from uavmec.errors import UserError
 
 MAX_YAML_BYTES = 1_000_000
+_OUTLINE = "[[100, 100], [300, 100], [200, 300]]"
+_SPELLS = "[{nodes: [uav_1], from_slot: 50, to_slot: 80}]"
+_LISTS = {
+    "positions_m": "[[100, 200], [300, 200]]",
+    "fence_m": _OUTLINE,
+    "no_fly_m": f"[{_OUTLINE}]",
+    "buildings_m": "[[100, 100, 160, 140, 30]]: west, south, east, north, height",
+    "interferers": "[[100, 200, 10, 0.001, 0.5]]: east, north, up, W/MHz, fraction of slots",
+    "line_of_sight": "[9.61, 0.16, 1, 20], or a name such as urban",
+    "failures": _SPELLS,
+    "outages": _SPELLS,
+}
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -93,16 +105,16 @@ def validate(model: type[Model], settings: Mapping[str, Setting], source: str) -
         return model.model_validate(tree)
     except ValidationError as invalid:
         error = invalid.errors()[0]
-    key = ".".join(part for part in error["loc"] if isinstance(part, str))
-    if error["type"] == "value_error" or key not in settings:
+    parts = [part for part in error["loc"] if isinstance(part, str)]
+    keys = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
+    key = next((one for one in keys if one in settings), "")
+    if error["type"] == "value_error" or not key:
         raise UserError(f"{source}: {error['msg'].removeprefix('Value error, ')}")
     value, origin = settings[key]
     remedy = error["msg"].replace("Input should", "it must")
-    if error["type"] in ("missing", "too_long", "too_short", "tuple_type"):
-        example = "[[100, 200], [300, 200]]" if key.endswith("positions_m") else "[100, 200]"
-        outline = "[[100, 100], [300, 100], [200, 300]]"
-        example = {"safety.fence_m": outline, "safety.no_fly_m": f"[{outline}]"}.get(key, example)
-        remedy = f"it must be a list such as {example}"
+    misshapen = error["type"] in ("missing", "too_long", "too_short", "tuple_type", "model_type")
+    if misshapen or len(parts) > key.count(".") + 1:
+        remedy = f"it must be a list such as {_LISTS.get(key.rpartition('.')[2], '[100, 200]')}"
     raise UserError(f"{origin}: {key} is {_shown(value)}; {remedy}")
 
 

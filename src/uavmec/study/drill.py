@@ -10,7 +10,7 @@ from typing import Any
 
 from uavmec.agents.local import LocalSwarm
 from uavmec.agents.messages import Bid, Message
-from uavmec.agents.roster import Run
+from uavmec.agents.run import Run
 from uavmec.rollout.package import pack_bundle
 from uavmec.rollout.settings import trial_settings
 from uavmec.scenario.loading import load_scenario

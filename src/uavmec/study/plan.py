@@ -14,9 +14,10 @@ from uavmec.learn.algorithms import ALGORITHMS, algorithm_names, load_settings
 from uavmec.learn.job import Budget, Job
 from uavmec.policy.baselines import baseline_names
 from uavmec.policy.bundle import MANIFEST
-from uavmec.policy.custom import is_class_name, source_file
 from uavmec.policy.loading import SHIPPED, YARDSTICKS, bundle_folder, load_policy
-from uavmec.scenario.schema import FleetScenario, Scenario
+from uavmec.scenario.loading import input_files, note_unmet_faults
+from uavmec.scenario.schema import Scenario
+from uavmec.user_code import names_code, source_file
 
 MAX_TRIALS = 100_000
 # Every report gives the gap to these. The first is the one that training measures itself against.
@@ -95,8 +96,9 @@ def plan_trials(
         raise UserError(
             "there is no learner among the methods to take a learner's setting; add one"
         )
+    note_unmet_faults(*(one.scenario for one in points))
     inputs = tuple(
-        map(_file_hash, sorted({path for one in points for path in _inputs(one.scenario)}))
+        map(_file_hash, sorted({path for one in points for path in input_files(one.scenario)}))
     )
     trials = []
     for method in methods:
@@ -131,7 +133,7 @@ def _locate(method: str, points: Sequence[Point]) -> tuple[str, tuple[str, ...]]
     scenario = points[0].scenario
     if method in (*baseline_names(scenario.kind), *YARDSTICKS[scenario.kind]):
         return method, ()
-    if is_class_name(method):
+    if names_code(method):
         module, _, title = method.rpartition(":")
         path = source_file(method)
         return f"{path if module.endswith('.py') else module}:{title}", (_file_hash(path),)
@@ -149,13 +151,6 @@ def _unknown(method: str, kind: str) -> UserError:
         f"no method {method!r} for {kind}; give a bundle's folder, FILE.py:CLASS, or one of: "
         f"{', '.join(names)}"
     )
-
-
-def _inputs(scenario: Scenario) -> list[Path]:
-    if isinstance(scenario, FleetScenario):
-        return []
-    terminals = scenario.terminals
-    return [path for path in (terminals.positions, terminals.tracks, terminals.arrivals) if path]
 
 
 def _file_hash(path: Path) -> str:

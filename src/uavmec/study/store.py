@@ -10,10 +10,10 @@ from filelock import FileLock, Timeout
 
 from uavmec.errors import UserError
 from uavmec.files import make_writable_folder, replace
-from uavmec.policy.custom import is_class_name
 from uavmec.study.plan import Trial
 from uavmec.study.trial import FORMAT
 from uavmec.study.workers import Finished
+from uavmec.user_code import names_code
 
 RESULT = "result.json"
 _TRIALS = "trials"
@@ -47,7 +47,7 @@ def gather(
     results = {
         folder: read_result(folder / RESULT)
         for folder, trial in by_folder.items()
-        if (folder / RESULT).exists() and not is_class_name(trial.policy)
+        if (folder / RESULT).exists() and not names_code(trial.policy)
     }
     show(f"{len(by_folder):,} trials in {out}, of which {len(results):,} are done")
     wanted = {folder: trial for folder, trial in by_folder.items() if folder not in results}

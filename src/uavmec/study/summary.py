@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from uavmec.agents.clocks import clock_line
 from uavmec.rollout.telling import event_line
 from uavmec.scenario.schema import FleetScenario, Scenario
 
@@ -50,7 +51,14 @@ def render(figures: Mapping[str, Any], as_json: bool) -> str:
     if late := figures.get("late_messages"):
         lines.append(f"  {late:,} messages missed their deadline; a lower speed gives them longer")
     if refused := figures.get("refused_messages"):
-        lines.append(f"  {refused:,} messages were malformed or not authentic, and refused")
+        forged = figures["unauthentic_messages"]
+        lines.append(f"  {refused:,} messages were refused, {forged:,} of them as not authentic")
+    if figures.get("jobs_answered") or figures.get("jobs_failed"):
+        counts = (
+            f"{figures[f'jobs_{fate}']:,} {fate}" for fate in ("answered", "failed", "resent")
+        )
+        lines.append(f"  jobs: {', '.join(counts)}")
+    lines += [f"  {clock_line(*one)}" for one in figures.get("clocks_apart_s", {}).items()]
     if silent := figures.get("silent_nodes"):
         lines.append(f"  silent at the end: {', '.join(silent)}")
     vehicles = figures.get("vehicles", {}).items()

@@ -58,7 +58,9 @@ class AccessWorld(World):
     def step(self, scores: Floats | None, uav_actions: Ints | None = None) -> None:
         scores = checked_scores(scores, (*self.state.terminals.shape, 2))
         self._term_columns.fill(0.0)
-        edge_slot.bid_and_serve(self.access, self.state, self.positions_m, scores, self.slot)
+        edge_slot.bid_and_serve(
+            self.access, self.state, self.positions_m, scores, self.slot, self._demand.granted_w
+        )
         self._after_serving()
         self.arrivals = self._demand.tasks(self.slot)
         edge_slot.close(self.access, self.state, *self.arrivals, self.slot)

@@ -11,9 +11,10 @@ import numpy as np
 
 from uavmec.policy.actors import Actor, Policy
 from uavmec.policy.baselines import REFERENCE, baseline
-from uavmec.policy.custom import is_class_name, load_class_policy
+from uavmec.policy.custom import load_class_policy
 from uavmec.policy.loading import YARDSTICKS, load_policy
 from uavmec.scenario.schema import FleetScenario, Scenario
+from uavmec.user_code import names_code
 from uavmec.worlds.admission_search import searching_actor
 from uavmec.worlds.base import World
 from uavmec.worlds.evaluation import make_world
@@ -36,6 +37,6 @@ def prepare(name: str, scenario: Scenario) -> tuple[World, Policy]:
     world = make_world(scenario)
     if name in YARDSTICKS[scenario.kind]:
         return world, _YARDSTICKS[name](world, baseline(REFERENCE[scenario.kind], scenario))
-    if is_class_name(name):
+    if names_code(name):
         return world, load_class_policy(name, scenario)
     return world, load_policy(name, scenario, central=True)

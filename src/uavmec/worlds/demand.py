@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from uavmec.arrays import Floats, Ints
 from uavmec.physics import draws, mobility
-from uavmec.physics.channel import measure_gains
+from uavmec.physics.channel import interfere, measure_gains
 from uavmec.physics.compiled import compiled
-from uavmec.physics.constants import Link
+from uavmec.physics.constants import Link, Terrain
 from uavmec.scenario import derived
 from uavmec.scenario.arrivals import read_trace
 from uavmec.scenario.placement import place
 from uavmec.scenario.schema import EdgeScenario
+from uavmec.scenario.terrain import uplink_terrain
 from uavmec.scenario.tracks import Tracks
 from uavmec.worlds.edge_slot import EdgeState
 
@@ -26,15 +27,17 @@ def episode_keys(seed: int, episodes: Sequence[int]) -> Ints:
 class Demand:
     """Call `reset`, then ask for slots in rising order. Arrays lead with episode and terminal."""
 
+    # Where terminals interfere: the power granted since `gains`, by terminal and radio.
+    granted_w: Floats | None = None
+
     def __init__(self, scenario: EdgeScenario) -> None:
         self._scenario = scenario
         self._link = derived.link(scenario.channel)
         self._placement = place(scenario)
-        self._trace = None
-        if scenario.terminals.arrivals:
-            files = self._placement.tracks or self._placement.positions
-            names = files.names if files else None
-            self._trace = read_trace(scenario.terminals.arrivals, scenario, names)
+        files = self._placement.tracks or self._placement.positions
+        names, arrivals = files.names if files else None, scenario.terminals.arrivals
+        self._trace = read_trace(arrivals, scenario, names) if arrivals else None
+        self._terrain = uplink_terrain(scenario, names)
 
     def reset(self, keys: Ints) -> None:
         terminals, placement = self._scenario.terminals, self._placement
@@ -42,6 +45,8 @@ class Demand:
         self._positions_m = np.zeros((len(keys), terminals.count, 3))
         self._legs = np.zeros((len(keys), terminals.hotspots.count, 2))
         self._offsets_m = np.zeros((len(keys), terminals.count, 2))
+        if self._scenario.channel.interference:
+            self.granted_w = np.zeros((len(keys), terminals.count, 1 + self._scenario.uavs.count))
         if placement.positions:
             rows = self._drawn(placement.positions)
             self._positions_m[..., :2] = placement.positions.points_m[rows]
@@ -76,7 +81,18 @@ class Demand:
 
     def gains(self, slot: int, radios_m: Floats) -> Floats:
         """To each radio, from where `positions_m` last put the terminals."""
-        return _measure(self._link, self._keys, slot, self._positions_m, radios_m)
+        gains = _measure(self._link, self._terrain, self._keys, slot, self._positions_m, radios_m)
+        if self.granted_w is not None:
+            scenario = self._scenario
+            bands_mhz = [
+                scenario.bs.bandwidth_mhz,
+                *[scenario.uavs.bandwidth_mhz] * scenario.uavs.count,
+            ]
+            _interfere(
+                self._link, self.granted_w * scenario.channel.interference / bands_mhz, gains
+            )
+            self.granted_w.fill(0.0)
+        return gains
 
     def tasks(self, slot: int) -> tuple[Ints, Floats]:
         """How many tasks arrive at each terminal, and all their sizes in Mb, in that order."""
@@ -101,14 +117,27 @@ class Demand:
 
 
 @compiled
-def _measure(link: Link, keys: Ints, slot: int, positions_m: Floats, radios_m: Floats) -> Floats:
+def _measure(
+    link: Link,
+    terrain: Terrain | None,
+    keys: Ints,
+    slot: int,
+    positions_m: Floats,
+    radios_m: Floats,
+) -> Floats:
     gains = np.empty((len(keys), positions_m.shape[1], radios_m.shape[1]))
     for episode in range(len(keys)):
         peers_m = radios_m[episode]
         for i in range(positions_m.shape[1]):
-            key = draws.entity_key(int(keys[episode]), draws.UPLINK_GAIN, slot, i)
-            measure_gains(link, key, positions_m[episode, i], peers_m, gains[episode, i])
+            draw = int(keys[episode]), draws.UPLINK_GAIN, slot, i
+            measure_gains(link, terrain, draw, positions_m[episode, i], peers_m, gains[episode, i])
     return gains
+
+
+@compiled
+def _interfere(link: Link, sent_w_per_mhz: Floats, gains: Floats) -> None:
+    for episode in range(len(gains)):
+        interfere(link, sent_w_per_mhz[episode], gains[episode])
 
 
 @compiled

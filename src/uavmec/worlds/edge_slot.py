@@ -14,6 +14,7 @@ from uavmec.physics.admission import grant_at_bs, grant_at_uav, serve_at_uav, ua
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Access
 from uavmec.physics.terminal import follow_grants, observe_terminal
+from uavmec.physics.uplink import POWER_W
 
 TERMINAL = np.dtype(
     [
@@ -67,9 +68,14 @@ def observe(access: Access, state: EdgeState, gains: Floats, slot: int) -> None:
 
 @compiled
 def bid_and_serve(
-    access: Access, state: EdgeState, positions_m: Floats, scores: Floats, slot: int
+    access: Access,
+    state: EdgeState,
+    positions_m: Floats,
+    scores: Floats,
+    slot: int,
+    granted_w: Floats | None,
 ) -> None:
-    """Steps 2 to 4."""
+    """Steps 2 to 4. `granted_w` is filled in, as `Demand` has it."""
     count = state.terminals.shape[1]
     granted, grants = np.empty((2, count), np.bool_), np.zeros((count, 2, 4))
     own_granted, received_mb = np.empty(2, np.bool_), np.empty(count)
@@ -83,6 +89,9 @@ def bid_and_serve(
         for i in range(count):
             own, term = terminals[i], terms[i]
             own_granted[0], own_granted[1] = granted[0, i], granted[1, i]
+            if granted_w is not None:
+                granted_w[episode, i, 0] = granted[0, i] * grants[i, 0, POWER_W]
+                granted_w[episode, i, 1 + own.serving] += granted[1, i] * grants[i, 1, POWER_W]
             own.computed_mb, own.to_bs_mb, own.to_uav_mb, term.energy_j = follow_grants(
                 access, own.backlog_mb, own.virtual_local_mb, own_granted, grants[i]
             )

@@ -11,11 +11,12 @@ from uavmec.physics import draws, layout, tasks
 from uavmec.physics.backhaul import NO_STATION, station_for
 from uavmec.physics.channel import measure_gains
 from uavmec.physics.compiled import compiled
-from uavmec.physics.constants import Airspace, Backhaul, Fleet
+from uavmec.physics.constants import Airspace, Backhaul, Fleet, Terrain
 from uavmec.physics.moves import INTENT, resolve_moves
 from uavmec.physics.observations import NO_ACTION, observe_uav
 from uavmec.scenario import derived
 from uavmec.scenario.schema import FleetScenario
+from uavmec.scenario.terrain import backhaul_terrain
 from uavmec.worlds.base import World, checked_actions
 from uavmec.worlds.demand import episode_keys
 from uavmec.worlds.figures import TERMS, as_columns
@@ -41,6 +42,7 @@ class FleetWorld(World):
         self.airspace = derived.airspace(scenario)
         self._fleet = derived.fleet(scenario)
         self._backhaul = derived.backhaul(scenario)
+        self._terrain = backhaul_terrain(scenario)
         self._stations_m = derived.stations_m(scenario)
 
     def reset(self, seed: int, episodes: Sequence[int]) -> None:
@@ -63,7 +65,8 @@ class FleetWorld(World):
         state = self.state
         sizes = layout.head_sizes(self.airspace)
         state.last_actions[:] = checked_actions(uav_actions, state.last_actions.shape, sizes)
-        _step(self._fleet, self.airspace, self._backhaul, self._stations_m, state, self.slot)
+        links = self._backhaul, self._terrain, self._stations_m
+        _step(self._fleet, self.airspace, *links, state, self.slot)
         self.slot += 1
         _observe(self._fleet, self.airspace, self._stations_m, state, self.slot)
 
@@ -92,6 +95,7 @@ def _step(
     fleet: Fleet,
     airspace: Airspace,
     backhaul: Backhaul,
+    terrain: Terrain | None,
     stations_m: Floats,
     state: FleetState,
     slot: int,
@@ -123,8 +127,8 @@ def _step(
             users[stations[uav]] += stations[uav] != NO_STATION
         for uav in range(count):
             station, term = stations[uav], terms[uav]
-            key = draws.entity_key(state.keys[episode], draws.BACKHAUL_GAIN, slot, uav)
-            measure_gains(backhaul.link, key, positions_m[uav], stations_m, gains)
+            draw = state.keys[episode], draws.BACKHAUL_GAIN, slot, uav
+            measure_gains(backhaul.link, terrain, draw, positions_m[uav], stations_m, gains)
             task = fields[uav, layout.TASK_MB], fields[uav, layout.TASK_GCYCLES]
             shares = tasks.granted_shares(fleet, station, users[station], count, len(users) - 1)
             work = tasks.processing_cost(fleet, backhaul, task, station, gains[station], shares)

@@ -11,11 +11,12 @@ from uavmec.physics import draws, layout, queues, sortie
 from uavmec.physics.backhaul import CLOUD_STATION, NO_STATION, forward
 from uavmec.physics.channel import measure_gains
 from uavmec.physics.compiled import compiled
-from uavmec.physics.constants import Airframe, Airspace, Backhaul
+from uavmec.physics.constants import Airframe, Airspace, Backhaul, Terrain
 from uavmec.physics.moves import INTENT, resolve_moves
 from uavmec.physics.observations import NO_ACTION, longest_queue, observe_demand, observe_uav
 from uavmec.scenario import derived
 from uavmec.scenario.schema import SwarmScenario
+from uavmec.scenario.terrain import backhaul_terrain
 from uavmec.worlds.access import AccessWorld
 from uavmec.worlds.base import checked_actions
 from uavmec.worlds.demand import Demand
@@ -41,6 +42,7 @@ class SwarmWorld(AccessWorld):
         self.airspace = derived.airspace(scenario)
         self._airframe = derived.airframe(scenario)
         self._backhaul = derived.backhaul(scenario)
+        self._terrain = backhaul_terrain(scenario)
         self._stations_m = derived.stations_m(scenario)
         self._gbs_capacity_mb = derived.capacity_mb(scenario, scenario.gbs.cpu_ghz)
         self.server_count += len(self._stations_m)
@@ -94,7 +96,7 @@ class SwarmWorld(AccessWorld):
         self.uav_fields = None if self.slot % self.airspace.move_slots else self.observe_uavs()
 
     def _after_serving(self) -> None:
-        links = self._backhaul, self._stations_m
+        links = self._backhaul, self._terrain, self._stations_m
         slot_s = self.scenario.slot_s
         _forward(*links, self._gbs_capacity_mb, slot_s, self.state, self.flight, self.slot)
 
@@ -147,6 +149,7 @@ def _start_moves(
 @compiled
 def _forward(
     backhaul: Backhaul,
+    terrain: Terrain | None,
     stations_m: Floats,
     gbs_capacity_mb: float,
     slot_s: float,
@@ -166,8 +169,10 @@ def _forward(
             station = flight.sorties[episode, uav].station
             if station == NO_STATION:
                 continue
-            key = draws.entity_key(state.keys[episode], draws.BACKHAUL_GAIN, slot, uav)
-            measure_gains(backhaul.link, key, state.radios_m[episode, 1 + uav], stations_m, gains)
+            draw = state.keys[episode], draws.BACKHAUL_GAIN, slot, uav
+            measure_gains(
+                backhaul.link, terrain, draw, state.radios_m[episode, 1 + uav], stations_m, gains
+            )
             sent_mb, j_per_mb = forward(backhaul, station, gains, held_mb[1 + uav], slot_s)
             state.uav_energy_j[episode, uav] += j_per_mb * queues.total(sent_mb)
             for i in range(len(sent_mb)):

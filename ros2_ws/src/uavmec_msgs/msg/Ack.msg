@@ -1,3 +1,4 @@
-# The recipient of this transfer holds it.
+# The answer to a transfer.
 Stamp stamp
 uint64 transfer
+bool held  # false from a node that has restarted since it was first sent, until it names this boot

@@ -5,6 +5,9 @@ Admission[] admissions
 Grant[] grants
 Work[] work
 Ack[] acks
+Custody[] custodies
+Answer[] answers
+Receipt[] receipts
 Holdings[] holdings
 LongestQueue[] longest_queues
 Intent[] intents
@@ -12,6 +15,7 @@ Beacon[] beacons
 Request[] requests
 Share[] shares
 Telemetry[] telemetry
+Recall[] recalls
 Command[] commands
 Parcel[] parcels
 # Read last, so that they follow the messages which they close.

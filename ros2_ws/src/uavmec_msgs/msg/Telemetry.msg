@@ -13,8 +13,12 @@ float64 queued_mb
 uint64[] open_transfers      # sent, and not yet acknowledged
 float64[] open_mb
 uint64[] accepted_transfers  # received, and perhaps still open at their sender
-uint64 late_messages         # since the node's start
-uint64 refused_messages
+uint64[] senders             # boot ids
+float64[] received_mb        # from each of those, since the node's start
+uint64[] recipients          # boot ids
+float64[] delivered_mb       # acknowledged by each of those
+int64 first_slot             # of this boot
+Counts counts
 bool away                    # a UAV that is out of service for its battery
 string flight                # what its vehicle is doing, if it has one
 Standing standing

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from uavmec.agents.local import LocalSwarm
-from uavmec.agents.roster import Run
+from uavmec.agents.run import Run
 from uavmec.errors import RunError
 from uavmec.flight.airfield import FlightOptions, Vehicles, arrange, start_patience_s
 from uavmec.flight.duty import Duty, duty_of, with_margin

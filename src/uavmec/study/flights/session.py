@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from uavmec.agents.local import LocalSwarm
-from uavmec.agents.roster import Run
+from uavmec.agents.run import Run
 from uavmec.agents.schedule import PHASES, start_s
 from uavmec.errors import RunError
 from uavmec.flight.autopilot import State

@@ -1,12 +1,8 @@
 """Who takes part in a run, by name."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
-from uavmec.rollout.keys import GROUND as GROUND
 from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
 
-BS, CLOUD, EMULATOR = "bs", "cloud", "emulator"
+BS, CLOUD, EMULATOR, GROUND = "bs", "cloud", "emulator", "ground"
 ALL_TERMINALS, ALL_UAVS = "terminals", "uavs"
 
 
@@ -57,22 +53,11 @@ class Roster:
         }
         return tuple(peer for peer in (*reach[self.kinds[name]], GROUND) if peer != name)
 
-
-@dataclass(frozen=True)
-class Run:
-    """What all the nodes of a run agree on."""
-
-    scenario: Scenario
-    seed: int
-    slots: int  # 0 for no end
-
-    @cached_property
-    def roster(self) -> Roster:
-        return Roster(self.scenario)
-
-    @cached_property
-    def episode(self) -> int:
-        """The key of the simulator's first episode."""
-        from uavmec.physics.draws import episode_key  # numba is slow to import
-
-        return episode_key(self.seed, 0)
+    def links(self, name: str) -> tuple[str, ...]:
+        """The nodes and groups that a node shares a key with. UAVs only ever address all UAVs."""
+        kind = self.kinds[name]
+        groups = {"terminal": (ALL_TERMINALS,), "station": ()}.get(kind, (ALL_TERMINALS, ALL_UAVS))
+        return (
+            *(one for one in self.peers(name) if self.kinds[one] not in (kind, GROUND)),
+            *groups,
+        )

@@ -1,0 +1,4 @@
+# The start of a leg of a job's way.
+string leg
+string node
+int64 tick

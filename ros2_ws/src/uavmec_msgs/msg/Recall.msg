@@ -1,0 +1,3 @@
+# From the ground to a node: send the telemetry of these slots again.
+Stamp stamp
+int64[] slots

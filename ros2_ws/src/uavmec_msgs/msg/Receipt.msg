@@ -1,0 +1,3 @@
+# These answers have arrived.
+Stamp stamp
+uint64[] jobs

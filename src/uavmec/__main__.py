@@ -1,0 +1,5 @@
+import sys
+
+from uavmec.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Applications' jobs: their limits and outcomes, and the handlers that run them."""
