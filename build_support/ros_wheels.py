@@ -11,7 +11,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-RUN_TIME = ["ros-jazzy-rclpy[fastrtps]==7.1.6"]
+RUN_TIME = [
+    "ros-jazzy-rclpy[fastrtps]==7.1.6",
+    *(f"ros-jazzy-{one}-msgs==5.3.6" for one in ("diagnostic", "geometry", "std", "visualization")),
+]
 BUILD_TIME = [
     "catkin-pkg",
     "empy",

@@ -37,17 +37,17 @@ def replace(path: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
-def make_writable_folder(out: Path) -> None:
+def make_writable_folder(out: Path, option: str = "--out") -> None:
     try:
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
     except OSError as error:
         raise UserError(
-            f"{out} cannot be written: {error.strerror}; choose another --out"
+            f"{out} cannot be written: {error.strerror}; choose another {option}"
         ) from None
 
 
-def make_empty_folder(out: Path) -> None:
-    make_writable_folder(out)
+def make_empty_folder(out: Path, option: str = "--out") -> None:
+    make_writable_folder(out, option)
     if any(out.iterdir()):
-        raise UserError(f"{out} is not empty; choose another --out")
+        raise UserError(f"{out} is not empty; choose another {option}")

@@ -86,7 +86,7 @@ def test_within_three_slots_a_dead_uavs_terminals_bid_elsewhere_and_are_granted(
     orphans = {terminal for terminal, uav in of(messages.Bid, 39) if uav == "uav_1"}
     assert orphans and all(uav != "uav_1" for _, uav in of(messages.Bid, 42))
     assert orphans <= {terminal for terminal, to in of(messages.Bid, 42) if "uav" in to}
-    assert orphans & {terminal for _, terminal in of(messages.Grant, 40, 41, 42)}
+    assert orphans <= {terminal for _, terminal in of(messages.Grant, 40, 41, 42)}
 
 
 def test_a_uav_stops_forwarding_to_a_dead_station_and_its_work_waits_for_it():

@@ -36,7 +36,7 @@ def test_a_run_prints_its_summary_and_succeeds():
     assert code == 0 and "6 nodes are running" in text and "ledger (Mb)" in text
 
 
-@pytest.mark.parametrize("argument", ["scenario:=gone.yaml", "speed:=fast", "record:=gone"])
+@pytest.mark.parametrize("argument", ["scenario:=gone.yaml", "speed:=fast", "record:=/dev/null"])
 def test_a_mistake_fails_before_anything_starts(argument):
     code, text = launch(argument)
     assert code != 0 and argument.split(":=")[0] in text and "process started" not in text

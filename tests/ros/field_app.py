@@ -23,7 +23,7 @@ def tell(job, payload):
 rclpy.init(args=["--ros-args", "--disable-external-lib-logs"])
 node = rclpy.create_node(f"radios_{os.getpid()}", namespace="/uavmec")
 radios = {name: node.create_publisher(Gains, f"{name}/gains", 1) for name in sys.argv[1:]}
-with JobClient(network=True, patience_s=200) as client:
+with JobClient(network=True, patience_s=90) as client:
     while True:
         for name, radio in radios.items():
             if name.startswith("uav"):

@@ -40,7 +40,7 @@ def test_three_hosts_serve_jobs_through_a_partition(network, write, tmp_path):
             part = node if node == "ground" else f"nodes/{node}"
             shutil.copytree(tmp_path / keys / part, home / part)
         values = {"scenario": site, "home": home, "epoch_s": epoch_s - clock_s, "json": "true"}
-        values["handlers"] = "[digest=uavmec.study.faults:digest]"
+        values["handlers"] = '["digest=uavmec.study.faults:digest"]'
         words = [word for name, value in values.items() for word in ("-p", f"{name}:={value}")]
         command = [sys.executable, "-m", "uavmec.ros.host", *nodes, "--ros-args", *words]
         with (tmp_path / f"{nodes[0]}.log").open("w") as log:
@@ -86,4 +86,5 @@ def test_three_hosts_serve_jobs_through_a_partition(network, write, tmp_path):
     assert figures["silent_nodes"] == ["terminal_3", "terminal_4"]
     assert figures["clocks_apart_s"] == {"terminal_3": pytest.approx(5.0, abs=0.1)}
     assert "the clock of bs is 5." in logged("terminal_3")
+    assert "failed authentication" in logged("terminal_4") and not logged("terminal_0")
     assert figures["unauthentic_messages"] == figures["refused_messages"] > 20

@@ -33,7 +33,7 @@ def start():
         launchers.append(launcher)
         if running:
             assert "nodes are running" in launcher.stderr.readline()
-        while len(own := psutil.Process(launcher.pid).children()) < 5:
+        while len(own := psutil.Process(launcher.pid).children()) < 6:
             assert launcher.poll() is None
             time.sleep(0.02)
         children.extend(own)
@@ -63,7 +63,7 @@ def assert_all_end(children):
 
 
 def test_ctrl_c_twice_ends_the_run_with_a_summary_that_balances(start):
-    launcher, children = start("--speed", "max", "--slots", "1000000")
+    launcher, children = start("--speed", "max", "--slots", "1000000", "--no-dashboard")
     assert launcher.stderr.readline().startswith("slot ")
     os.killpg(launcher.pid, signal.SIGINT)
     os.killpg(launcher.pid, signal.SIGINT)

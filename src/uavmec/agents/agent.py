@@ -80,6 +80,10 @@ class Agent(ABC):
             sent.extend(self.linger())
         return self.sealed(sent)
 
+    def skip(self, tick: int) -> None:
+        """It takes no part in the phases up to `tick`, and keeps what it holds."""
+        self._next_tick = max(self._next_tick, tick + 1)
+
     def sealed(self, messages: list[Message]) -> list[Message]:
         if self._seal:
             for message in messages:

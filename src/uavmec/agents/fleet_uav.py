@@ -43,7 +43,7 @@ class FleetUav(Worker):
         super().__init__(name, run, boot_id, keeper, owners=1)
         self.pilot = Pilot(self, scenario, keeper, autopilot)
         self._fleet = derived.fleet(scenario)
-        self._battery_j = scenario.uavs.battery_j
+        self._battery_j = self._full_j = scenario.uavs.battery_j
         self._waiting: deque[tuple[float, float]] = deque()  # Mb and gigacycles
         self._task = (0.0, 0.0)
         self._flight = (0.0, 0.0)
@@ -58,6 +58,7 @@ class FleetUav(Worker):
             yield from self.transfers.ship_again()
             yield from self._process()
         elif phase == Phase.CLOSE:
+            self.report.battery_fraction = self._battery_j / self._full_j
             yield from self.close_slot()
 
     def _decide(self) -> Intent:
@@ -120,4 +121,5 @@ class FleetUav(Worker):
         elif station == NO_STATION:
             self.finish(mb, segments)
         else:
+            self.report.sent_to = [name]
             yield self.transfers.ship(name, number_of(self.name), mb, segments, [])

@@ -11,6 +11,7 @@ from uavmec.agents.authentication import Seal
 from uavmec.agents.coach import Coach
 from uavmec.agents.ledger import TaskDelays, balance
 from uavmec.agents.messages import Command, Message, Parcel, Recall, Telemetry
+from uavmec.agents.overview import Lookout
 from uavmec.agents.run import Run
 from uavmec.agents.schedule import Phase
 from uavmec.policy.bundle import Role
@@ -49,6 +50,7 @@ class GroundController(Agent):
         super().__init__(GROUND, run, boot_id, seal)
         self.rollouts = rollouts
         self.coach: Coach | None = None
+        self.lookout: Lookout | None = None
         self.reports = 0  # not counting repeats
         self.last_slot = -1  # that any node has reported
         self._mail: list[Message] = []
@@ -125,6 +127,8 @@ class GroundController(Agent):
                 mail = Command(*item) if isinstance(item, Signed) else Parcel(*item)
                 self._mail.append(self.to(node, mail))
         self._tasks.note(report.finished, report.dropped, slot)
+        if self.lookout:
+            self.lookout.note(report, self._tasks.by_delay, self.clocks.apart_s)
         for closed, reports in self._book.add(node, slot, report):
             if len(reports) == len(self.run.roster.workers):
                 self._whole = reports

@@ -1,5 +1,6 @@
 """The protocol's messages. Each has a twin in uavmec_msgs, where the fields are explained."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -206,6 +207,8 @@ class Telemetry(Message):
     delivered_mb: list[float] = field(default_factory=list)
     first_slot: int = 0
     counts: Counts = field(default_factory=Counts)
+    sent_to: list[str] = field(default_factory=list)
+    battery_fraction: float = math.nan
     away: bool = False
     flight: str = ""
     standing: Standing = field(default_factory=Standing)

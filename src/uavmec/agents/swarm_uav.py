@@ -82,6 +82,7 @@ class SwarmUav(HoveringUav):
             terms.energy_j,
             held_mb,
         )
+        self.report.battery_fraction = float(self._sortie["battery_j"]) / self._airframe.battery_j
         if tether:
             tether.after_slot(self._sortie)
 

@@ -1,5 +1,6 @@
 """A terminal: it owns its queue, its virtual queues and its actor."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -55,7 +56,8 @@ class Terminal(Worker):
         self._position_m = [0.0, 0.0, 0.0]
         self._serving = NO_UAV
         self._weights = [0.0, 0.0]  # max-weight's, towards the BS and the UAV
-        self._granted = False
+        self._granted_slot = -1
+        self._orphaned = False
         # The last word on each radio.
         self._least_weights = [0.0] * len(self._radios)
         self._gains = np.zeros(len(self._radios))
@@ -82,6 +84,7 @@ class Terminal(Worker):
         for reading in self.take(Gains):
             self._gains[:], self._position_m = reading.gains, reading.position_m
         self._read_holdings()
+        self._orphaned |= self._has_lost_its_uav()
         job = self.queues.next_to_send(0)
         bound_to = job.place if job else ""
         admitting = self._open_radios(bound_to)
@@ -100,12 +103,19 @@ class Terminal(Worker):
         for radio, name in enumerate(self._radios):
             if radio in (0, 1 + self._serving):
                 score, gain = uav_score if radio else bs_score, float(self._gains[radio])
+                score = math.inf if self._orphaned else score  # so that it is served at once
                 bid = Bid(score, gain, *queue_mb, east_m, north_m, self._weights[radio > 0])
                 if job and bound_to in ("", name):
                     bid.job_mb, bid.bound = job.left_bytes / BYTES_PER_MB, bool(bound_to)
                 yield self.to(name, bid)
             elif self._held_mb[radio] > 0.0:
                 yield self.to(name, Pressure(self._virtual_uav_mb))
+
+    def _has_lost_its_uav(self) -> bool:
+        """It has fallen silent, and nobody has granted this terminal anything since."""
+        heard_slot = self._heard_slot[1 + self._serving]
+        gone = self._serving != NO_UAV and heard_slot < self.slot - GONE_AFTER_SLOTS
+        return bool(gone and self._granted_slot <= heard_slot)
 
     def _open_radios(self, bound_to: str) -> Flags:
         """Those that it may bid for. While a job is partly sent, it keeps to that link."""
@@ -120,7 +130,8 @@ class Terminal(Worker):
         received = self.take_current(Grant)
         links = (BS, self._radios[1 + self._serving] if self._serving != NO_UAV else "")
         granted, grants = np.array([name in received for name in links]), np.zeros((2, 4))
-        self._granted = bool(granted.any())
+        if granted.any():
+            self._granted_slot, self._orphaned = self.slot, False
         for row, name in enumerate(links):
             if grant := received.get(name):
                 grants[row] = grant.local_mb, grant.offload_mb, grant.power_w, grant.share
@@ -186,7 +197,7 @@ class Terminal(Worker):
 
     def _passed_over(self) -> bool:
         """A link that could have kept up with its arrivals went to a far weaker claim."""
-        if self._granted or self.clocks.apart_s:
+        if self._granted_slot == self.slot or self.clocks.apart_s:
             return False
         keeping_up = (self._backlog_mb + self._virtual_local_mb) * float(self._history_mb.mean())
         return any(

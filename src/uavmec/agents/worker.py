@@ -70,6 +70,7 @@ class Worker(Agent):
         drawn = self.queues.draw(owner, budget_mb, recipient, self.slot, may_begin)
         if drawn.mb <= 0.0:
             return None
+        self.report.sent_to += [recipient] * (recipient not in self.report.sent_to)
         pieces = self.jobs.note_sent(drawn.cuts, recipient)
         return self.transfers.ship(
             recipient, self.first_owner + owner, drawn.mb, drawn.segments, pieces

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from uavmec.flight.airfield import FlightOptions
 
 MAX_COUNT = 10**9
-_NEEDED_BY = {
+NEEDED_BY = {
     "training": ("torch", "onnxscript", "safetensors", "tensorboardX"),
     "a study": ("joblib", "scipy", "tabulate"),
 }
@@ -91,6 +91,11 @@ def declare_policy(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def declare_port(parser: argparse.ArgumentParser) -> None:
+    text = "of the dashboard (8750, or any if that is taken)"
+    parser.add_argument("--port", type=whole_number(1, 65_535), default=0, help=text)
+
+
 def declare_vehicles(parser: argparse.ArgumentParser, *more_backends: str) -> None:
     group = parser.add_argument_group("vehicles")
     group.add_argument(
@@ -149,7 +154,7 @@ def declare_learning(parser: argparse.ArgumentParser, device: str) -> None:
 
 
 def require_extra(purpose: str) -> None:
-    for module in _NEEDED_BY[purpose]:
+    for module in NEEDED_BY[purpose]:
         if importlib.util.find_spec(module) is None:
             raise RunError(
                 f"{purpose} needs {module}. In the checkout run `make train-setup`, "

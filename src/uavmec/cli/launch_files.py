@@ -35,7 +35,9 @@ _ARGUMENTS = {
     "handler": Argument("", "NAME=MODEL.onnx or NAME=FILE.py:FUNCTION for jobs, parted by spaces"),
     "handler_timeout": Argument("", "the seconds after which a handler is ended; 30 if empty"),
     "respawn": Argument("", "the seconds after which a dead process starts again, if it is to"),
-    "record": Argument("", "must be empty: use `ros2 bag record` beside the swarm"),
+    "record": Argument("", "a new folder for a rosbag2 of the run"),
+    "dashboard": Argument("true", "serve the operator's page, on loopback", _FLAG),
+    "port": Argument("", "of that page; 8750 or any free one if empty"),
 }
 _OF_PARTS = {
     **{name: _ARGUMENTS[name] for name in ("set", "policy", "seed", "handler", "handler_timeout")},
@@ -43,6 +45,7 @@ _OF_PARTS = {
     "home": Argument(None, "the folder with this machine's keys"),
     "epoch_s": Argument(None, "the Unix time of slot 0, the same on every machine"),
 }
+_USUALLY_ON = ("train", "dashboard")
 _LISTS, _FLAGS = ("set", "live", "connect", "handler"), ("json", "arm")
 
 
@@ -63,7 +66,9 @@ def ground_description() -> Any:
 
     servers = Argument("all", "the stations that run here too, parted by spaces: bs cloud gbs_0")
     return _part(
-        {"servers": servers} | {name: _ARGUMENTS[name] for name in ("train", "live")}, nodes
+        {"servers": servers}
+        | {name: _ARGUMENTS[name] for name in (*_USUALLY_ON, "live", "record", "port")},
+        nodes,
     )
 
 
@@ -89,8 +94,8 @@ def _part(
 
     def start(given: Mapping[str, str]) -> list[Any]:
         options = _options(given)
-        process = describe_part(options, nodes(given, options), _seconds(given["epoch_s"]))
-        return launch_actions([process], loopback=False)
+        processes = describe_part(options, nodes(given, options), _seconds(given["epoch_s"]))
+        return launch_actions(processes, loopback=False)
 
     return launch_description(_OF_PARTS | own, start)
 
@@ -105,10 +110,8 @@ def _seconds(text: str) -> float:
 
 
 def _options(given: Mapping[str, str]) -> SwarmOptions:
-    if given.get("record"):
-        raise UserError("record is not supported; run `ros2 bag record --all` beside the swarm")
-    words = ["--no-train"] if given.get("train", "").lower() == "false" else []
-    for name in given.keys() & _ARGUMENTS.keys() - {"scenario", "train"}:
+    words = [f"--no-{name}" for name in _USUALLY_ON if given.get(name, "").lower() == "false"]
+    for name in given.keys() & _ARGUMENTS.keys() - {"scenario", *_USUALLY_ON}:
         option, text = f"--{name.replace('_', '-')}", given[name]
         if name in _FLAGS:
             words += [option] if text.lower() == "true" else []

@@ -7,20 +7,40 @@ import sys
 from collections.abc import Sequence
 
 import uavmec
-from uavmec.cli import channel, compare, fly, reproduce, rollout, simulate, sweep, train, up
+from uavmec.cli import (
+    channel,
+    check,
+    compare,
+    doctor,
+    fly,
+    init,
+    replay,
+    report,
+    reproduce,
+    rollout,
+    simulate,
+    sweep,
+    train,
+    up,
+)
 from uavmec.cli.arguments import Parser
 from uavmec.errors import RunError, UserError
 
 COMMANDS = {
+    "init": init,
+    "check": check,
     "simulate": simulate,
     "train": train,
     "up": up,
     "rollout": rollout,
+    "report": report,
+    "replay": replay,
     "fly": fly,
     "compare": compare,
     "sweep": sweep,
     "reproduce": reproduce,
     "channel": channel,
+    "doctor": doctor,
 }
 
 
@@ -47,6 +67,9 @@ def main(words: Sequence[str] | None = None) -> int:
     except (UserError, RunError) as error:
         print(f"uavmec: {error}", file=sys.stderr)
         return error.exit_code
+    except ImportError as error:
+        print(f"uavmec: {error}; `uavmec doctor` says how to mend that", file=sys.stderr)
+        return RunError.exit_code
     finally:
         signal.signal(signal.SIGINT, on_interrupt)
         log.removeHandler(notes)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from uavmec.cli import drill
 from uavmec.cli.arguments import declare_pairs, declare_scenario
-from uavmec.errors import UserError
 
 if TYPE_CHECKING:
     from uavmec.rollout.orders import Operator
@@ -119,29 +118,11 @@ def _make_keys(arguments: argparse.Namespace) -> int:
 
 
 def _start(operator: "Operator", arguments: argparse.Namespace) -> int:
-    from uavmec.resources import user_path
-    from uavmec.rollout.package import check_size, pack_bundle, unpack
     from uavmec.rollout.registry import VERDICTS
-    from uavmec.rollout.settings import trial_settings
     from uavmec.rollout.telling import event_line
 
-    path = user_path(arguments.bundle)
-    packages = pack_bundle(path.parent if path.is_file() else path)
-    versions = operator.ask("status")["versions"]
-    roles = [role for role in packages if role in versions and arguments.role in (None, role)]
-    if not roles:
-        wanted = arguments.role or " or ".join(versions)
-        raise UserError(f"{path} has no {wanted} actor that this swarm runs")
-    new = [
-        one for one in roles if unpack(packages[one])[0].entry.version != versions[one]["stable"]
-    ]
-    if len(new) > 1:
-        raise UserError(f"{path} has two new actors, which are tried in turn; give --role")
-    role = (new or roles)[0]
-    check_size(packages[role], UserError)
-    settings = trial_settings(role, arguments.overrides)
-    details = {"settings": settings, "again": arguments.again, "reason": arguments.reason}
-    status = operator.order("start", packages[role], **details)
+    details = arguments.role, arguments.overrides, arguments.again, arguments.reason
+    status = operator.start(arguments.bundle, *details)
     if not arguments.wait:
         return _show(status, arguments.json)
     shown = status["counter"] - 1

@@ -11,6 +11,7 @@ from uavmec.cli.arguments import (
     Parser,
     declare_pairs,
     declare_policy,
+    declare_port,
     declare_scenario,
     declare_vehicles,
     flight_options,
@@ -85,6 +86,11 @@ def declare(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help="go on when a node's process dies, and start it again after this long",
     )
+    parser.add_argument(
+        "--record", type=Path, metavar="DIR", help="write a rosbag2 in this new one"
+    )
+    parser.add_argument("--no-dashboard", action="store_true", help="serve no page")
+    declare_port(parser)
     parser.add_argument("--flight-logs", type=Path, metavar="DIR", help="for each vehicle's .tlog")
     declare_vehicles(parser, "model")
 
@@ -108,6 +114,9 @@ def _options(arguments: argparse.Namespace) -> "SwarmOptions":
         handlers=arguments.handler,
         handler_timeout_s=arguments.handler_timeout,
         respawn_s=arguments.respawn,
+        dashboard=not arguments.no_dashboard,
+        port=arguments.port,
+        record=arguments.record,
     )
 
 

@@ -79,19 +79,25 @@ def check_fit(
     entry: ActorEntry | None, trained_on: str, role: Role, scenario: Scenario, origin: str
 ) -> None:
     remedy = f"train one with `uavmec train {scenario.kind}`, or pick a baseline"
-    if entry is None or (role == "uav" and trained_on != scenario.kind):
-        raise UserError(
-            f"{origin} was made for {trained_on}, and has no {role} actor for {scenario.kind}; "
-            f"{remedy}"
-        )
     fields, outputs, choices = _interface(role, scenario)
+    wanted = f"{scenario.kind} gives a {role} {len(fields)} inputs and takes {len(outputs)} outputs"
+    if entry is None:
+        raise UserError(
+            f"{origin} was made for {trained_on}, and has no {role} actor; {wanted}; {remedy}"
+        )
+    shapes = f"its actor has {len(entry.inputs)} and {len(entry.outputs)}"
+    if role == "uav" and trained_on != scenario.kind:
+        raise UserError(f"{origin} was made for {trained_on}: {wanted}, but {shapes}; {remedy}")
     if (entry.outputs, entry.choices) != (outputs, choices):
         raise UserError(
             f"{origin}: the {role} actor gives {entry.outputs} with the choices {entry.choices}, "
             f"but the scenario takes {outputs} with {choices}; {remedy}"
         )
     if unknown := [name for name in entry.inputs if name not in fields]:
-        raise UserError(f"{origin}: a {role} does not observe {', '.join(unknown)}; {remedy}")
+        raise UserError(
+            f"{origin}: a {role} does not observe {', '.join(unknown)}: {wanted}, but {shapes}; "
+            f"{remedy}"
+        )
     count = scenario.uavs.count
     if role == "terminal" and not isinstance(scenario, FleetScenario):
         count = scenario.terminals.count

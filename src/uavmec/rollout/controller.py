@@ -218,6 +218,13 @@ class Controller:
             raise Refused(f"{stages.scenario.kind} has no {order.role} actor")
         tried = stages.state.rollout and stages.state.rollout.trial
         by_trainer = stages.state.rollout and stages.state.rollout.by_trainer
+        is_candidate = tried and order.version == tried.candidate.version
+        is_stable = order.role and order.version == stages.stable(order.role).version
+        if order.version and not (is_candidate or (is_stable and order.action == "rollback")):
+            raise Refused(f"version {order.version[:40]} has been replaced meanwhile; look again")
+        by_default = (
+            tried and order.role in (None, tried.role) and not (by_trainer or order.version)
+        )
         match order.action:
             case "history":
                 return {"events": [event.as_json() for event in stages.registry.events]}
@@ -229,7 +236,7 @@ class Controller:
                 if tried and tried.stage == "gate":
                     raise Refused("the candidate has yet to pass the simulator gate; wait for that")
                 stages.end("promoted", by, order.reason)
-            case "rollback" if tried and order.role in (None, tried.role) and not by_trainer:
+            case "rollback" if is_candidate or by_default:
                 stages.end("rolled back", by, order.reason)
             case "rollback":
                 if not order.role and len(stages.crews) > 1:

@@ -2,16 +2,17 @@
 
 import json
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from pydantic import Field
 
 from uavmec.errors import RunError, UserError
 from uavmec.policy.bundle import Role
+from uavmec.resources import user_path
 from uavmec.rollout.keys import Key, OperatorKeys
-from uavmec.rollout.package import digest_of
-from uavmec.rollout.settings import TrialSettings
+from uavmec.rollout.package import check_size, digest_of, pack_bundle, unpack
+from uavmec.rollout.settings import TrialSettings, trial_settings
 from uavmec.rollout.shelf import Record, Shelf
 from uavmec.rollout.signing import Refused, Signed, new_secret, public_key, sign, verified
 
@@ -27,6 +28,7 @@ class Order(Record):
     nonce: str = Field(default_factory=secrets.token_hex)  # so that no old answer fits it
     number: int = 0  # of the operator's orders. Each is taken once, and in turn
     role: Role | None = None
+    version: str = ""  # to abort or roll back, so that a verdict meanwhile turns it on no other
     reason: str = Field(default="", max_length=1_000)
     again: bool = False
     settings: TrialSettings | None = None
@@ -64,6 +66,30 @@ class Operator:
         if action == "rotate":
             self._keep(secret=secret, next_secret=None)
         return answer
+
+    def start(
+        self, bundle: str, role: Role | None, pairs: Iterable[str], again: bool, reason: str
+    ) -> dict[str, Any]:
+        """`pairs` are KEY=VALUE changes to the trial's settings."""
+        path = user_path(bundle)
+        packages = pack_bundle(path.parent if path.is_file() else path)
+        versions = self.ask("status")["versions"]
+        roles = [one for one in packages if one in versions and role in (None, one)]
+        if not roles:
+            raise UserError(
+                f"{path} has no {role or ' or '.join(versions)} actor that this swarm runs"
+            )
+        new = [
+            one
+            for one in roles
+            if unpack(packages[one])[0].entry.version != versions[one]["stable"]
+        ]
+        if len(new) > 1:
+            raise UserError(f"{path} has two new actors, which are tried in turn; give --role")
+        role = (new or roles)[0]
+        check_size(packages[role], UserError)
+        settings = trial_settings(role, pairs)
+        return self.order("start", packages[role], settings=settings, again=again, reason=reason)
 
     def _send(self, order: Order, secret: bytes, package: bytes = b"") -> dict[str, Any]:
         request = sign(secret, "order", order.encoded() + b"\n" + package)

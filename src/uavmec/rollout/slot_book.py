@@ -11,8 +11,8 @@ Item = TypeVar("Item")
 class SlotBook(Generic[Item]):
     """Hands out slots in order, each when it is complete or no longer waited for."""
 
-    def __init__(self, nodes: int) -> None:
-        self._nodes = nodes
+    def __init__(self, nodes: int, late_slots: int = LATE_SLOTS) -> None:
+        self._nodes, self._late_slots = nodes, late_slots
         self._open: dict[int, dict[str, Item]] = {}
         self._next = 0
         self.now = -1  # the latest slot that any node has reported
@@ -24,7 +24,8 @@ class SlotBook(Generic[Item]):
         if slot >= self._next:
             self._open.setdefault(slot, {})[node] = item
         while (
-            len(self._open.get(self._next, ())) == self._nodes or self._next + LATE_SLOTS < self.now
+            len(self._open.get(self._next, ())) == self._nodes
+            or self._next + self._late_slots < self.now
         ):
             self._next += 1
             yield self._next - 1, self._open.pop(self._next - 1, {})

@@ -1,7 +1,6 @@
-"""What all of a swarm's nodes share: parameters, quality of service and the time."""
+"""What all of a swarm's nodes share: the run, their outboxes and the time."""
 
 import math
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -9,40 +8,33 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
-from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.clock import Clock, ClockType
-from rclpy.exceptions import InvalidParameterTypeException
-from rclpy.node import Node
-from rclpy.qos import QoSProfile
 from rclpy.task import Future
+from rclpy.time import Time
 from uavmec_msgs import msg
 
 from uavmec.agents.agent import Agent
 from uavmec.agents.clocks import clock_line
 from uavmec.agents.messages import Message
 from uavmec.agents.run import Run
-from uavmec.agents.schedule import PHASES, tick_at
+from uavmec.agents.schedule import PHASES, start_s, tick_at
 from uavmec.errors import UserError
 from uavmec.resources import user_path
 from uavmec.rollout.host import Host
 from uavmec.rollout.keys import Keys, own_shelf
 from uavmec.rollout.shelf import FolderShelf
 from uavmec.ros import codec
+from uavmec.ros.plain_node import QOS, PlainNode, tell
 from uavmec.scenario.loading import load_scenario
 
-# Reliable, but of bounded depth: a reader that died must never block a writer.
-QOS = QoSProfile(depth=1000)
-AIR_QOS = QoSProfile(depth=20_000)  # every node writes to one reader
 _POLLS_PER_PHASE = 5
 _background = ThreadPoolExecutor(1)
 
 
-class SwarmNode(Node):  # type: ignore[misc]
+class SwarmNode(PlainNode):
+    is_configured = is_active = True  # unless it has a lifecycle
+
     def __init__(self, name: str, over: Future) -> None:
-        """Completing `over` ends the process."""
-        super().__init__(name, enable_rosout=False)
-        self.over = over
-        self.steady = Clock(clock_type=ClockType.STEADY_TIME)
+        super().__init__(name, over)
         self.run = _shared_run(
             self.setting("scenario", "swarm", "a built-in name or a YAML file"),
             tuple(filter(None, self.setting("overrides", [""], "KEY=VALUE changes to it"))),
@@ -55,14 +47,7 @@ class SwarmNode(Node):  # type: ignore[misc]
         if not 0.0 < self.speed < math.inf:
             raise UserError("the parameter speed must be above 0")
         self.is_emulated = False  # until its outboxes show otherwise
-        self._clocks_told: set[str] = set()
-
-    def setting(self, name: str, default: Any, description: str) -> Any:
-        descriptor = ParameterDescriptor(description=description, read_only=True)
-        try:
-            return self.declare_parameter(name, default, descriptor).value
-        except InvalidParameterTypeException:
-            raise UserError(f"the parameter {name} must be of the type of {default!r}") from None
+        self._clocks_told, self._forged_told = set[str](), 0
 
     def make_host(self, name: str) -> Host | None:
         """None without a home."""
@@ -99,8 +84,12 @@ class SwarmNode(Node):  # type: ignore[misc]
         def poll() -> None:
             self.on_tick(tick_at(self._since_epoch_s(), slot_s))
 
-        poll()
         self.create_timer(slot_s / PHASES / _POLLS_PER_PHASE, poll)
+
+    def time_of(self, tick: int) -> Any:
+        return Time(
+            nanoseconds=round((self.epoch_s + start_s(tick, self.run.scenario.slot_s)) * 1e9)
+        )
 
     def own_tick(self) -> float | None:
         """None where all nodes share the emulator's time."""
@@ -108,7 +97,10 @@ class SwarmNode(Node):  # type: ignore[misc]
             None if self.is_emulated else self._since_epoch_s() / self.run.scenario.slot_s * PHASES
         )
 
-    def tell_clocks(self, agent: Agent) -> None:
+    def tell_trouble(self, agent: Agent) -> None:
+        if (forged := agent.counts.unauthentic_messages) > 10 * self._forged_told:
+            self._forged_told = forged
+            tell(f"{agent.name}: {forged:,} messages failed authentication; check the keys")
         apart_s = agent.clocks.apart_s
         for peer in sorted(apart_s.keys() ^ self._clocks_told):
             news = (
@@ -122,13 +114,6 @@ class SwarmNode(Node):  # type: ignore[misc]
 
     def on_tick(self, tick: int) -> None:
         """The tick is negative before the epoch, and may be the same as last time."""
-
-    def conclude(self) -> None:
-        """The process is about to end."""
-
-
-def tell(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
 
 
 def _defer(work: Callable[[], None]) -> None:

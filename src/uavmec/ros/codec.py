@@ -20,7 +20,7 @@ _FRAME_LISTS: dict[type[messages.Message], str] = {
 }
 
 
-def encode(message: messages.Message) -> Any:
+def encode(message: object) -> Any:
     kind: Any = type(message)
     return _converters(kind)[0](message)
 

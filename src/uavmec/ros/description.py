@@ -24,13 +24,14 @@ from uavmec.ros.options import (
     shared_parameters,
     vehicles_of,
 )
-from uavmec.scenario.roster import EMULATOR, GROUND, Roster
+from uavmec.scenario.roster import EMULATOR, GROUND, MONITOR, Roster
 from uavmec.scenario.schema import AccessScenario
 
 MAX_NODES = 1_000
 EPOCH_S = 1.0  # of the emulator's /clock; ROS takes 0 for "no time yet"
 _NODES_PER_PROCESS = 50
 _MOST_LONE_UAVS = 10
+_MONITOR_RESPAWN_S = 3.0
 _leases: list[socket.socket] = []
 
 
@@ -38,7 +39,8 @@ _leases: list[socket.socket] = []
 class Process:
     name: str
     command: list[str]
-    respawn_s: float | None = None  # None if its end is the run's
+    respawn_s: float | None = None  # None if its end is the run's; infinite for never
+    tells_pid: bool = False
 
     def survives(self, code: int) -> bool:
         """A mistake in the input would only happen again."""
@@ -74,7 +76,8 @@ def describe(options: SwarmOptions) -> list[Process]:
     }
     namespace = _free_namespace()
     parameters["home"] = str(prepare_home(options.home, namespace, roster))
-    clock = [] if namespace == FIRST_NAMESPACE else [f"/clock:={namespace}/clock"]
+    shared_topics = () if namespace == FIRST_NAMESPACE else ("/clock", "/diagnostics")
+    own_topics = [f"__ns:={namespace}", *(f"{one}:={namespace}{one}" for one in shared_topics)]
     groups: dict[str, tuple[str, ...]] = {GROUND: (GROUND,), EMULATOR: (EMULATOR,)}
     for kind, names in (
         ("terminals", roster.terminals),
@@ -89,17 +92,31 @@ def describe(options: SwarmOptions) -> list[Process]:
     processes = []
     for group, names in groups.items():
         follows_clock = group != EMULATOR and not lock_step
-        remaps = [f"__ns:={namespace}", *clock]
-        remaps += _through_emulator(names, roster) if group != EMULATOR else []
+        remaps = own_topics + (_through_emulator(names, roster) if group != EMULATOR else [])
         named = {f"connect.{one}": urls[one] for one in names if one in urls}
         command = host_command(names, parameters | named | {"use_sim_time": follows_clock}, remaps)
-        processes.append(Process(group, command, None if group == EMULATOR else options.respawn_s))
+        respawn_s = None if group == EMULATOR else options.respawn_s
+        processes.append(Process(group, command, respawn_s, tells_pid=respawn_s is not None))
+    processes.append(
+        _monitor(options, {"home": parameters["home"], "use_sim_time": True}, own_topics)
+    )
     return processes + (
         [Process("vehicles", vehicles.command)] if vehicles and vehicles.command else []
     )
 
 
-def describe_part(options: SwarmOptions, nodes: Sequence[str], epoch_s: float) -> Process:
+def _monitor(options: SwarmOptions, more: dict[str, Any], remaps: Sequence[str]) -> Process:
+    """The run outlives it. One that records is not started again, as its folder is now in use."""
+    own = {
+        "dashboard": options.dashboard,
+        "port": options.port,
+        "record": str(options.record or ""),
+    }
+    command = host_command([MONITOR], own | more, remaps, "uavmec.dashboard")
+    return Process(MONITOR, command, math.inf if options.record else _MONITOR_RESPAWN_S)
+
+
+def describe_part(options: SwarmOptions, nodes: Sequence[str], epoch_s: float) -> list[Process]:
     """Nodes of a real deployment, on the wall clock. A UAV's has the one vehicle of `connect`."""
     scenario = checked_scenario(options)
     require_ros()
@@ -118,14 +135,19 @@ def describe_part(options: SwarmOptions, nodes: Sequence[str], epoch_s: float) -
         parameters["arming"] = "once" if options.flight.arm else "pilot"
     elif options.flight.connect:
         raise UserError("the UAVs of access do not fly; give swarm or fleet")
-    return Process(nodes[0], host_command(nodes, parameters, [f"__ns:={FIRST_NAMESPACE}"]))
+    remaps = [f"__ns:={FIRST_NAMESPACE}"]
+    watching = [_monitor(options, {"home": parameters["home"]}, remaps)] if GROUND in nodes else []
+    return [Process(nodes[0], host_command(nodes, parameters, remaps)), *watching]
 
 
 def host_command(
-    nodes: Sequence[str], parameters: dict[str, Any], remaps: Sequence[str]
+    nodes: Sequence[str],
+    parameters: dict[str, Any],
+    remaps: Sequence[str],
+    module: str = "uavmec.ros.host",
 ) -> list[str]:
     """A process that hosts the nodes, and ends when the caller does."""
-    command = [sys.executable, "-P", "-m", "uavmec.ros.host", *nodes, "--parent", str(os.getpid())]
+    command = [sys.executable, "-P", "-m", module, *nodes, "--parent", str(os.getpid())]
     command += ["--ros-args", "--disable-external-lib-logs"]
     for name, value in parameters.items():
         if value != []:  # ROS cannot tell an empty list's type

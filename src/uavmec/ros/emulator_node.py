@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from rclpy.task import Future
-from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from uavmec_msgs import msg
 
@@ -17,8 +16,9 @@ from uavmec.agents.pacing import VehicleTime
 from uavmec.agents.schedule import PHASES, has_turn, start_s
 from uavmec.errors import RunError
 from uavmec.ros import codec
-from uavmec.ros.base_node import AIR_QOS, QOS, SwarmNode
-from uavmec.scenario.roster import GROUND
+from uavmec.ros.base_node import SwarmNode
+from uavmec.ros.plain_node import AIR_QOS, QOS
+from uavmec.scenario.roster import GROUND, MONITOR
 
 _WATCH_S = 0.05
 _BARRIER_TIMEOUT_S = 60.0
@@ -29,6 +29,7 @@ class EmulatorNode(SwarmNode):
         super().__init__(name, over)
         self._tick_s, self._ticked_s = start_s(1, self.run.scenario.slot_s) / self.speed, 0.0
         patience_s = self.setting("start_timeout_s", 300.0, "for all nodes to be ready")
+        self._is_recorded = bool(self.setting("record", "", "slot 0 waits for the recorder too"))
         self._vehicle_time, roster = VehicleTime(), self.run.roster
         rehearse(ChannelEmulator(self.run, 0))
         self.agent = ChannelEmulator(self.run, secrets.randbits(63))
@@ -68,6 +69,8 @@ class EmulatorNode(SwarmNode):
     def _unmatched(self) -> set[str]:
         links = [*self._inboxes.items(), *((node, one) for (node, _), one in self._sensors.items())]
         unmatched = {node for node, publisher in links if not publisher.get_subscription_count()}
+        if self._is_recorded and self._inboxes[GROUND].get_subscription_count() < 2:
+            unmatched.add(MONITOR)
         readers = 0 if self.lock_step else len(self._inboxes)
         return unmatched | (
             {"/clock"} if self._clock_out.get_subscription_count() < readers else set()
@@ -113,8 +116,7 @@ class EmulatorNode(SwarmNode):
             self._deliver(*self._mail)
         self._tick += 1
         if not self.lock_step or self._tick % PHASES == 0:
-            now_s = self.epoch_s + start_s(self._tick, self.run.scenario.slot_s)
-            self._clock_out.publish(Clock(clock=Time(nanoseconds=round(now_s * 1e9)).to_msg()))
+            self._clock_out.publish(Clock(clock=self.time_of(self._tick).to_msg()))
         for reading in self.agent.advance(self._tick):
             node = reading.stamp.recipient
             self._sensors[node, type(reading)].publish(codec.encode(reading))

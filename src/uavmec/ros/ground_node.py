@@ -10,6 +10,7 @@ from uavmec_msgs import msg, srv
 
 from uavmec.agents.ground import GroundController, make_rollouts
 from uavmec.agents.messages import Barrier
+from uavmec.agents.overview import Lookout
 from uavmec.agents.schedule import PHASES
 from uavmec.errors import UserError
 from uavmec.resources import user_path
@@ -20,7 +21,10 @@ from uavmec.rollout.package import write_package
 from uavmec.rollout.settings import live_settings
 from uavmec.rollout.telling import event_line
 from uavmec.ros import codec
-from uavmec.ros.base_node import AIR_QOS, SwarmNode, tell
+from uavmec.ros.base_node import SwarmNode
+from uavmec.ros.bulletin import Bulletin
+from uavmec.ros.lifecycle import Managed
+from uavmec.ros.plain_node import AIR_QOS, tell
 from uavmec.scenario.roster import GROUND
 from uavmec.study.summary import heading, render
 from uavmec.study.trainer import train_apart
@@ -29,9 +33,9 @@ _PROGRESS_S = 5.0
 _LAST_REPORTS_S, _LAST_REPORTS_SLOTS = 5.0, 2  # how long after the end telemetry is waited for
 
 
-class GroundNode(SwarmNode):
+class GroundNode(Managed, SwarmNode):
     def __init__(self, name: str, over: Future) -> None:
-        super().__init__(name, over)
+        SwarmNode.__init__(self, name, over)
         self._policy = self._first_policy = self.setting(
             "policy", "shipped", "the first stable policy"
         )
@@ -41,7 +45,10 @@ class GroundNode(SwarmNode):
         )
         self._trains = self.setting("train", False, "fine-tune the terminals' actor from telemetry")
         self._host = self.make_host(name)
+        self._lookout = Lookout(self.run)
         self._boot(self._take_up_rollouts())
+        own = {"policy": self._policy, "namespace": self.get_namespace(), "speed": self.speed}
+        self._bulletin = Bulletin(self, self._lookout.about() | own)
         self._slot, self._is_down = 0, False  # by the scenario's script
         self._started_s: float | None = None
         self._heard_s = self._shown_s = time.monotonic()  # of the last report that was new
@@ -51,6 +58,7 @@ class GroundNode(SwarmNode):
         self.create_timer(1.0, self._stop_waiting, clock=self.steady)
         if not self.lock_step:
             self.follow_clock()
+        self.manage()
 
     def on_tick(self, tick: int) -> None:
         if tick >= 0:
@@ -59,15 +67,20 @@ class GroundNode(SwarmNode):
             self._past_end, self._waiting_s = True, time.monotonic()
 
     def conclude(self) -> None:
-        figures = self.agent.summary(ended=self.over.done())
-        if self._started_s is None or not figures["slots"]:
-            return
+        figures = self._summary(ended=self.over.done())
+        if self._started_s is not None and figures["slots"]:
+            print(render(figures, self._json), flush=True)
+            self._bulletin.tell_summary(figures, final=True)
+
+    def _summary(self, ended: bool) -> dict[str, Any]:
+        figures = self.agent.summary(ended)
         about = heading(self.run.scenario, self._policy, self.run.seed, episodes=1)
-        speed = {"slots_per_s": figures["slots"] / max(self._heard_s - self._started_s, 1e-9)}
-        print(render(about | figures | speed, self._json), flush=True)
+        taken_s = max(self._heard_s - (self._started_s or 0.0), 1e-9)
+        return about | figures | {"slots_per_s": figures["slots"] / taken_s}
 
     def _boot(self, rollouts: Controller | None) -> None:
         self.agent = GroundController(self.run, secrets.randbits(63), rollouts)
+        self.agent.lookout = self._lookout
         if self._trains:
             self.agent.train(self._live, train_apart, self._keep_candidate)
         if rollouts:
@@ -145,22 +158,25 @@ class GroundNode(SwarmNode):
             if not isinstance(message, Barrier) and self._is_up(message.stamp.slot):
                 self.agent.receive(message, own_tick)
         self.send(self.agent.mail())
-        self.tell_clocks(self.agent)
+        self.tell_trouble(self.agent)
         if self.agent.rollouts:
             self._tell_events(self.agent.rollouts)
+        self._bulletin.tell_news(self._lookout, self.agent.rollouts)
         if self.agent.reports != reports:
             self._heard_s = time.monotonic()
         if self.agent.finished:
             self._finish()
         elif self._heard_s > self._shown_s + _PROGRESS_S:
-            self._shown_s, figures = self._heard_s, self.agent.summary(ended=False)
+            self._shown_s, figures = self._heard_s, self._summary(ended=False)
+            self._bulletin.tell_summary(figures, final=False)
             of = f" of {self.run.slots}" if self.run.slots else ""
             tell(f"slot {figures['slots']}{of}: cost {figures['cost']:.3f}")
 
     def _is_up(self, slot: int) -> bool:
         """In lock step its only time is that of the reports."""
         self._slot, was_down = max(self._slot, slot), self._is_down
-        self._is_down = self.is_emulated and self.run.is_down(GROUND, self._slot)
+        failed = self.is_emulated and self.run.is_down(GROUND, self._slot)
+        self._is_down = failed or not self.is_configured
         if was_down and not self._is_down:
             self._boot(self._rollouts(self._host) if self._host else None)
-        return not self._is_down
+        return self.is_active and not self._is_down

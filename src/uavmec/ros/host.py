@@ -2,15 +2,17 @@
 
 import argparse
 import sys
+from collections.abc import Callable
+from typing import Any
 
 from uavmec.errors import RunError, UserError
 from uavmec.stopping import ignore_stop_signals, stop_with_parent
 
 
-def main() -> int:
+def main(node_class: Callable[[str], Any] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="uavmec-node",
-        description="Run nodes of a swarm in one process. docs/protocol.md lists their parameters.",
+        description="Run nodes of a swarm in one process. docs/ros.md lists their parameters.",
         epilog="example: uavmec-node terminal_0 --ros-args -p scenario:=access -p epoch_s:=1.8e9",
     )
     parser.add_argument("nodes", nargs="+", help="names such as terminal_0, uav_1, bs or ground")
@@ -22,7 +24,7 @@ def main() -> int:
     from uavmec.ros.spin import spin  # slow, so only once signals are handled
 
     try:
-        spin(arguments.nodes, lambda: bool(signals))
+        spin(arguments.nodes, lambda: bool(signals), node_class)
     except (UserError, RunError) as error:
         print(f"uavmec-node: {error}", file=sys.stderr)
         return error.exit_code

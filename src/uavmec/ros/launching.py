@@ -1,5 +1,6 @@
 """The swarm's description as `ros2 launch` actions."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -38,7 +39,7 @@ def launch_actions(processes: Sequence[Process], loopback: bool = True) -> list[
             name=process.name,
             env=loopback_environment() if loopback else None,
             output="screen",
-            respawn=process.respawn_s is not None,
+            respawn=(process.respawn_s or math.inf) < math.inf,
             respawn_delay=process.respawn_s,
             on_exit=_on_exit(process, ends_run=process is processes[0]),
         )

@@ -9,6 +9,7 @@ from typing import Any
 
 from uavmec.agents.run import Run
 from uavmec.errors import UserError
+from uavmec.files import make_empty_folder
 from uavmec.flight.airfield import MAX_SPEED, FlightOptions, Vehicles, arrange
 from uavmec.flight.duty import margin_m, with_margin
 from uavmec.jobs.handlers import handler_sources
@@ -41,6 +42,9 @@ class SwarmOptions:
     handlers: Sequence[str] = ()
     handler_timeout_s: float = USUAL_TIMEOUT_S
     respawn_s: float | None = None
+    dashboard: bool = True
+    port: int = 0
+    record: Path | None = None
 
 
 def checked_scenario(options: SwarmOptions) -> Scenario:
@@ -54,6 +58,8 @@ def checked_scenario(options: SwarmOptions) -> Scenario:
     if not isinstance(scenario, AccessScenario):
         backhaul_terrain(scenario)
     handler_sources(options.handlers)
+    if options.record:
+        make_empty_folder(options.record, "--record")
     return scenario
 
 
@@ -68,6 +74,7 @@ def shared_parameters(options: SwarmOptions) -> dict[str, Any]:
         "live": list(options.live),
         "handlers": list(options.handlers),
         "handler_timeout_s": options.handler_timeout_s,
+        "record": str(options.record or ""),
         "flight_logs": str(options.flight_logs or ""),
     }
 

@@ -1,5 +1,6 @@
 """Runs a swarm's processes without `ros2 launch`, and leaves none behind."""
 
+import math
 import subprocess
 import sys
 import time
@@ -43,7 +44,10 @@ class _Child:
             ending = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
             if not (process.respawn_s and process.survives(code)):
                 raise RunError(f"the run failed: its {process.name} process {ending}")
-            _tell(f"{process.name} {ending}, and starts again in {process.respawn_s:g} s")
+            again = f", and starts again in {process.respawn_s:g} s" * (
+                process.respawn_s < math.inf
+            )
+            _tell(f"{process.name} {ending}{again}")
             self._due_s = time.monotonic() + process.respawn_s
         elif time.monotonic() >= self._due_s:
             self._start()
@@ -57,7 +61,7 @@ class _Child:
             stdout=None if self._owns_stdout else sys.stderr,
             start_new_session=True,  # so that Ctrl-C reaches the launcher alone
         )
-        if self._process.respawn_s:
+        if self._process.tells_pid:
             _tell(f"{self._process.name} is process {self.popen.pid}")
 
 

@@ -14,7 +14,8 @@ from uavmec.flight.duty import Arming, duty_of, with_margin
 from uavmec.flight.link import Link
 from uavmec.flight.ports import open_port
 from uavmec.resources import user_path
-from uavmec.ros.base_node import SwarmNode, tell
+from uavmec.ros.base_node import SwarmNode
+from uavmec.ros.plain_node import tell
 from uavmec.scenario import derived
 from uavmec.scenario.roster import number_of
 from uavmec.scenario.schema import AccessScenario
@@ -28,11 +29,7 @@ class Vehicle:
     def __init__(self, node: SwarmNode, name: str, url: str) -> None:
         """It gives the node's scenario a margin. Its link has yet to be started."""
         scenario = node.run.scenario
-        if (
-            name not in node.run.roster.uavs
-            or isinstance(scenario, AccessScenario)
-            or node.lock_step
-        ):
+        if isinstance(scenario, AccessScenario) or node.lock_step:
             raise UserError("connect is for the UAVs of swarm and fleet, and not in lock step")
         arming = node.setting("arming", "pilot", "who arms it: pilot, or this node: once or always")
         speed = node.speed

@@ -3,6 +3,7 @@
 from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
 
 BS, CLOUD, EMULATOR, GROUND = "bs", "cloud", "emulator", "ground"
+MONITOR = "monitor"
 ALL_TERMINALS, ALL_UAVS = "terminals", "uavs"
 
 

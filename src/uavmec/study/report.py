@@ -14,7 +14,6 @@ from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
-from tabulate import tabulate
 
 from uavmec.files import replace
 from uavmec.study.statistics import Estimate
@@ -74,6 +73,8 @@ def shown_change(ratio: Estimate) -> str:
 
 
 def as_text(report: Report) -> str:
+    from tabulate import tabulate  # the report of a run needs no extra
+
     parts = [report.title]
     for table in (table for table in report.tables if table.on_terminal):
         body = tabulate(table.rows, table.header, disable_numparse=True)
@@ -81,7 +82,9 @@ def as_text(report: Report) -> str:
     return "\n\n".join(parts)
 
 
-def write_report(report: Report, about: dict[str, Any], out: Path) -> None:
+def write_report(
+    report: Report, about: dict[str, Any], out: Path, record: str = "study.json"
+) -> None:
     """`about` says how to repeat the study."""
     (out / "figures").mkdir(exist_ok=True)
     # What an earlier study left here would pass for this one's.
@@ -98,7 +101,7 @@ def write_report(report: Report, about: dict[str, Any], out: Path) -> None:
     for name, rows in report.sheets.items():
         replace(out / f"{name}.csv", _csv(rows))
     whole = {"format": FORMAT, **about, **report.figures}
-    replace(out / "study.json", json.dumps(whole, indent=1).encode())
+    replace(out / record, json.dumps(whole, indent=1).encode())
     pages = jinja2.Environment(loader=jinja2.PackageLoader("uavmec.study", ""), autoescape=True)
     page = pages.get_template("report.html").render(report=report, about=about, images=images)
     replace(out / "report.html", page.encode())

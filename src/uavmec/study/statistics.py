@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
 CONFIDENCE = 0.95
 
@@ -28,6 +27,8 @@ def estimate(values: ArrayLike) -> Estimate:
         return Estimate(math.nan, math.nan, math.nan)
     count, mean, half = len(sample), float(sample.mean()), math.nan
     if count > 1:
+        from scipy.special import stdtrit  # the report of a run needs no extra
+
         error = sample.std(ddof=1) / math.sqrt(count)
         half = float(stdtrit(count - 1, 0.5 + CONFIDENCE / 2.0) * error)
     return Estimate(mean, mean - half, mean + half)

@@ -1,7 +1,7 @@
 """A run's figures as text or JSON."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from uavmec.agents.clocks import clock_line
@@ -34,6 +34,14 @@ def heading(scenario: Scenario, policy: str, seed: int, episodes: int) -> dict[s
     return about | {"area_m": scenario.area_m, "terminals": terminals, "uavs": scenario.uavs.count}
 
 
+def figure_rows(figures: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+    """The label, the value and the unit of each that the run has."""
+    for key, label, unit in _ROWS:
+        if figures.get(key) is not None:
+            digits = 0 if figures[key] >= 1000 else 4 if key == "cost" else 2
+            yield label, f"{figures[key]:,.{digits}f}", unit
+
+
 def render(figures: Mapping[str, Any], as_json: bool) -> str:
     if as_json:
         return json.dumps(figures)
@@ -42,10 +50,9 @@ def render(figures: Mapping[str, Any], as_json: bool) -> str:
         f"{figures['scenario']}, policy {figures['policy']}, seed {figures['seed']}, "
         f"{episodes}{figures['slots']:,} slots"
     ]
-    for key, label, unit in _ROWS:
-        if figures.get(key) is not None:
-            digits = 0 if figures[key] >= 1000 else 4 if key == "cost" else 2
-            lines.append(f"  {label:<21}{figures[key]:>11,.{digits}f} {unit}".rstrip())
+    lines += [
+        f"  {label:<21}{shown:>11} {unit}".rstrip() for label, shown, unit in figure_rows(figures)
+    ]
     arrived, *fates = (f"{mb:,.1f} {key[:-3]}" for key, mb in figures["ledger"].items())
     lines.append(f"  ledger (Mb): {arrived} = {' + '.join(fates)}")
     if late := figures.get("late_messages"):

@@ -19,6 +19,8 @@ uint64[] recipients          # boot ids
 float64[] delivered_mb       # acknowledged by each of those
 int64 first_slot             # of this boot
 Counts counts
+string[] sent_to             # the nodes that it sent new work to in this slot
+float64 battery_fraction     # NaN for all but flying UAVs
 bool away                    # a UAV that is out of service for its battery
 string flight                # what its vehicle is doing, if it has one
 Standing standing

@@ -1,0 +1,23 @@
+"""Say what is installed, what is missing, and how to get it."""
+
+import argparse
+import json
+
+EXAMPLE = "uavmec doctor"
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object on stdout")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """It exits 1 if anything is broken, but not for what is only missing."""
+    from uavmec.cli.examination import examine
+
+    findings = examine()
+    if arguments.json:
+        print(json.dumps({"findings": [one._asdict() for one in findings]}))
+    else:
+        for name, state, detail, remedy in findings:
+            print(f"{state:<8}{name}: {detail}" + f"\n{'':<8}{remedy}" * (state != "ok"))
+    return int(any(one.state == "broken" for one in findings))
