@@ -17,7 +17,7 @@ WITH_ROS := . ros2_ws/install/local_setup.bash && AMENT_PREFIX_PATH="$$PWD/$(VEN
 SHELL := bash
 endif
 
-.PHONY: swarm sitl test test-sitl lint setup train-setup dev-setup gazebo
+.PHONY: swarm sitl test test-slow test-sitl lint setup train-setup dev-setup gazebo
 
 swarm: setup
 	$(WITH_ROS) $(VENV)/bin/uavmec up swarm --slots 180 --speed 3
@@ -37,9 +37,11 @@ gazebo: setup
 	{ echo "Install Gazebo Harmonic or Jetty with its Python bindings, or micromamba"; false; }
 
 # Swarms keep deadlines, so their tests have the machine to themselves.
-test: dev-setup
-	$(WITH_ROS) $(VENV)/bin/python -m pytest -n 2 --dist worksteal --ignore tests/ros --ignore tests/launch
-	$(WITH_ROS) $(VENV)/bin/python -m pytest tests/ros tests/launch
+test: MARKS := not slow and not sitl
+test-slow: MARKS := slow
+test test-slow: dev-setup
+	$(WITH_ROS) $(VENV)/bin/python -m pytest -m '$(MARKS)' -n 2 --dist worksteal --ignore tests/ros --ignore tests/launch
+	$(WITH_ROS) $(VENV)/bin/python -m pytest -m '$(MARKS)' tests/ros tests/launch
 
 lint: dev-setup
 	$(VENV)/bin/ruff check .

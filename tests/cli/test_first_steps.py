@@ -28,8 +28,9 @@ def test_a_new_scenario_is_the_built_in_one_with_every_key_ready_to_change(kind,
     [
         ("access", "terminals.arrival_mb=20", "no policy can compute over"),
         ("swarm", "terminals.arrival_mb=40", "no policy can compute over"),
-        ("swarm", "terminals.arrival_mb=11", "follow computes only"),
-        ("fleet", "tasks.deadline_s=0.05", "under any policy"),
+        ("swarm", "terminals.arrival_mb=14", "follow computes only"),
+        ("fleet", "tasks.deadline_s=0.002", "under any policy"),
+        ("fleet", "tasks.deadline_s=0.5", "of deadlines"),
     ],
 )
 def test_check_warns_of_a_load_that_is_too_high(kind, change, words, capsys):

@@ -40,6 +40,7 @@ def test_a_nudged_actor_is_the_actor_with_those_weights():
     ("steps", "pairs"),
     [(900, ["vary_sizes=false"]), (4000, ["critic_updates=0"])],
 )
+@pytest.mark.slow
 def test_each_stage_starts_at_max_weight_and_learns_to_beat_it(tmp_path, steps, pairs):
     pairs = ["validations=2", "validation_episodes=30", *(f"matd3.{pair}" for pair in pairs)]
     scenario, settings = load_scenario("access"), load_settings("access", "matd3-any", pairs)[1]

@@ -55,6 +55,7 @@ def test_matd3_learns_to_beat_max_weight(tmp_path):
         ("fleet", "mfdqn", 800, [], "fupc", 0.75),
     ],
 )
+@pytest.mark.slow
 def test_each_learner_learns_to_beat_a_rule(tmp_path, kind, algorithm, steps, pairs, rule, at_most):
     training, scenario = (
         Training(job(kind, algorithm, steps, *pairs), tmp_path, print),

@@ -96,6 +96,7 @@ def test_work_that_is_put_off_is_not_power_saved():
     assert gap_of(terms_at).gaps[0] > 0
 
 
+@pytest.mark.slow
 def test_the_drill_reports_each_case_with_bundles_that_simulate_confirms(tmp_path, capsys):
     words = ["rollout", "drill", "--cases=worse,nan", "--runs=2", f"--out={tmp_path}", "--json"]
     assert main(words) == 0

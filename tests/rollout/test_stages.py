@@ -157,10 +157,8 @@ def test_missing_or_nan_reports_never_promote(flaw):
     def flawed():
         if bs.slot % 20 == 0:
             bs.report.terms.energy_j = float("nan")
-        report = close_slot()
-        return (
-            messages.Request(stamp=report.stamp) if flaw == "lost" and bs.slot % 20 == 0 else report
-        )
+        lost = flaw == "lost"
+        return [one for one in close_slot() if not (lost and one.stamp.slot % 20 == 0)]
 
     bs.close_slot = flawed
     found = verdict(swarm)

@@ -48,25 +48,24 @@ def ask(url, method, path, body=None, **headers):
     return answer.status, answer.read()
 
 
-def test_an_operator_tries_aborts_promotes_and_rolls_back_and_it_is_all_on_record(
-    browser, tmp_path
-):
+def test_an_operator_tries_aborts_and_rolls_back_and_it_is_all_on_record(browser, tmp_path):
     from playwright.sync_api import expect
 
     folder, policy = tmp_path / "run", bundle(tmp_path, "<i>first", operators=None)
-    weak = bundle(tmp_path, "weak")
+    same = bundle(tmp_path, "same")
     words = "up", "access", "--slots=0", "--speed=max", "--no-train", "--set=terminals.count=6"
     with running(*words, f"--policy={policy}", f"--record={folder}") as swarm:
         page, faults = visit(browser, swarm.url)
         expect(page.locator("#tally")).to_have_text("9 ok")
         expect(page.locator("#run")).to_contain_text("<i>first")
-        assert "token" not in page.url and page.locator(".chart .js-line").count() >= 6
+        expect(page.locator(".chart:has(.js-line)")).to_have_count(6)
+        assert "token" not in page.url
         history = page.locator("#history tbody")
 
         page.fill("#bundle", str(tmp_path / MARKUP))
         page.click("#start button")
         expect(page.locator("#answer")).to_contain_text("<b>bold</b>")
-        page.fill("#bundle", str(weak))
+        page.fill("#bundle", str(same))
         page.fill("#reason", MARKUP)
         page.click("#start button")
         expect(page.locator("#evidence")).to_contain_text("pairs of blocks")
@@ -124,6 +123,7 @@ def try_what_must_be_refused(url, old_version):
     assert json.loads(state)["rollout"]["rollout"] is None and url[-20:].encode() not in state
 
 
+@pytest.mark.slow
 def test_slots_wait_for_no_browser_or_monitor_and_a_killed_recording_opens(tmp_path):
     from rosbags.highlevel import AnyReader
 
@@ -136,11 +136,10 @@ def test_slots_wait_for_no_browser_or_monitor_and_a_killed_recording_opens(tmp_p
         wait_until(lambda: json.loads(ask(swarm.url, "GET", "/state")[1])["view"]["slot"] > 150)
         children = psutil.Process(swarm.process.pid).children()
         monitor = next(one for one in children if "monitor" in one.cmdline())
+        stopped_at = json.loads(ask(swarm.url, "GET", "/state")[1])["view"]["slot"]
         monitor.suspend()
-        told = [
-            int(line.split()[1][:-1]) for line in (swarm.process.stderr.readline() for _ in "ab")
-        ]
-        assert told[1] > max(told[0], 150) + 30
+        told = (int(line.split()[1][:-1]) for line in swarm.process.stderr)
+        assert any(slot > stopped_at + 100 for slot in told)
         for process in (*children, swarm.process):
             process.kill()
     report = run_json("report", folder)

@@ -28,6 +28,7 @@ def reverse(payload):
 """
 
 
+@pytest.mark.slow
 def test_the_examples_thousand_inference_jobs_outlive_a_killed_uav():
     command = [sys.executable, ROOT / "examples" / "inference_jobs.py"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=400)

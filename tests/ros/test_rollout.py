@@ -26,6 +26,7 @@ def rollout(*words):
     return done.returncode, done.stdout, done.stderr
 
 
+@pytest.mark.slow
 def test_the_commands_promote_and_roll_back_in_a_swarm_that_up_started(tmp_path, monkeypatch):
     monkeypatch.setenv("ROS_DOMAIN_ID", "57")
     assert "no swarm is running" in rollout("status")[2]
@@ -81,6 +82,7 @@ def swarm(tmp_path, monkeypatch):
         process.communicate()
 
 
+@pytest.mark.slow
 def test_a_forgery_and_two_kills_in_a_rollout_leave_all_on_one_version(tmp_path, swarm):
     import rclpy
     from uavmec_msgs import msg
@@ -122,6 +124,7 @@ def test_a_forgery_and_two_kills_in_a_rollout_leave_all_on_one_version(tmp_path,
     assert [one["lineup"]["stable"]["version"] for one in kept] == [version_of(SHIPPED)] * 10
 
 
+@pytest.mark.slow
 def test_up_trains_by_default_and_offers_a_candidate(tmp_path):
     live = ["window_slots=300", "steps=30", "least_gain=0"]
     words = ["up", "access", "--slots=0", "--speed=max", *(f"--live={one}" for one in live)]

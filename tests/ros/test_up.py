@@ -63,6 +63,7 @@ def test_paths_with_awkward_characters_reach_the_nodes(write):
 
 
 @needs(DATA)
+@pytest.mark.slow
 def test_melbourne_positions_with_azure_arrivals():
     changes = [
         f"terminals.positions={DATA}/melbourne_users.csv",
@@ -88,6 +89,7 @@ def test_melbourne_positions_with_azure_arrivals():
 
 
 @needs(DATA)
+@pytest.mark.slow
 def test_goal_tracks():
     words = "up", f"--set=terminals.tracks={DATA}/goal_tracks", "--speed", "max", "--slots"
     first, last = run_json(*words, 1), run_json(*words, 101)

@@ -37,6 +37,7 @@ def test_a_board_on_a_serial_port_flies_sets_the_pace_and_lands_at_the_end(tmp_p
     assert np.hypot(*np.subtract(found["positions_m"]["uav_0"][:2], 500)) > 50.0
 
 
+@pytest.mark.slow
 def test_the_vehicle_of_a_killed_node_lands_by_its_failsafe():
     processes = describe(SwarmOptions(overrides=SMALL, slots=0, speed=5.0))
     url = next(one for one in processes[3].command if "connect." in one).split('"')[1]

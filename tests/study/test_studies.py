@@ -95,6 +95,7 @@ def test_compare_pairs_every_kind_of_method_and_reports_in_every_form(
     assert f"{by_method['search']['cost']['mean']:.3f} ± " in shown.out and "to search" in shown.out
 
 
+@pytest.mark.slow
 def test_a_study_goes_on_after_ctrl_c_and_a_kill_and_equals_one_on_ray(tmp_path, capsys):
     words = [
         "compare",
@@ -246,6 +247,7 @@ def test_a_study_keeps_off_other_files_other_studies_and_damaged_results(tmp_pat
         ),
     ],
 )
+@pytest.mark.slow
 def test_reproduce_draws_every_figure_and_judges_claims_on_each(
     tmp_path, capsys, paper, figures, changes
 ):

@@ -29,6 +29,7 @@ def erratic_policy(seed):
         ("max-weight", (86.8, 23.7, 2.41, 2.388)),
     ],
 )
+@pytest.mark.slow
 def test_access_baselines_match_an_independent_prototype(name, expected):
     # The queue of best-channel has a heavy tail: its mean over 1,200 episodes varies by 0.7%.
     episodes = 12_000 if name == "best-channel" else 1200

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-EXAMPLE = "uavmec doctor"
+EXAMPLE = "uavmec doctor --json"
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

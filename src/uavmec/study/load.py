@@ -12,18 +12,17 @@ from uavmec.scenario import derived
 from uavmec.scenario.schema import EdgeScenario, FleetScenario, Scenario, SwarmScenario
 from uavmec.worlds.demand import Demand, episode_keys
 from uavmec.worlds.evaluation import make_world, play_slot
-from uavmec.worlds.figures import TERM_NAMES
+from uavmec.worlds.figures import TERM_NAMES, Terms
 
 _MOST_LINK_SLOTS, _MOST_EPISODES, _MOST_SLOTS = 20_000_000, 16, 2_000
+_FLEET_SLOTS, _MANY_MISSED = 20, 0.25
 _KEEPING_UP = 0.95  # of the arrivals in an episode's second half
 
 
 def judge_load(scenario: Scenario) -> dict[str, Any]:
     if isinstance(scenario, FleetScenario):
         part = _hopeless_tasks(scenario)
-        remedy = "raise tasks.deadline_s, or lower tasks.size_mb or tasks.work_gcycles"
-        warning = f"{part:.0%} of tasks miss their deadline under any policy; {remedy}"
-        return {"hopeless_tasks": part, "warnings": [warning] * (part >= 0.01)}
+        return {"hopeless_tasks": part, "warnings": list(_fleet_warnings(scenario, part))}
     links = scenario.terminals.count * (1 + scenario.uavs.count)
     slots = max(min(scenario.episode_slots, _MOST_SLOTS, _MOST_LINK_SLOTS // links), 2)
     episodes = range(max(min(_MOST_LINK_SLOTS // (links * slots * 20), _MOST_EPISODES), 1))
@@ -42,18 +41,33 @@ def _edge_warnings(
             f"so queues grow without end; {remedy}"
         )
         return
-    rule, world = REFERENCE[scenario.kind], make_world(scenario)
-    policy, totals = baseline(rule, scenario), np.zeros(len(TERM_NAMES))
-    world.reset(0, episodes)
-    for slot in range(slots):
-        play_slot(world, policy)
-        totals += world.slot_terms().sum(axis=0) * (slot >= slots // 2)
-    arrived_mb, done_mb = (totals[TERM_NAMES.index(one)] for one in ("arrived_mb", "completed_mb"))
+    rule, terms = REFERENCE[scenario.kind], _rules_second_half(scenario, episodes, slots)
+    arrived_mb, done_mb = terms.arrived_mb, terms.completed_mb
     if slots >= 20 and done_mb < _KEEPING_UP * arrived_mb:
         yield (
             f"{rule} computes only {done_mb / arrived_mb:.0%} of what arrives, and a learned "
             f"policy is unlikely to do much more; {remedy}"
         )
+
+
+def _fleet_warnings(scenario: FleetScenario, hopeless: float) -> Iterator[str]:
+    remedy = "raise tasks.deadline_s, or lower tasks.size_mb or tasks.work_gcycles"
+    if hopeless >= 0.01:
+        yield f"{hopeless:.0%} of tasks miss their deadline under any policy; {remedy}"
+        return
+    missed = _rules_second_half(scenario, range(1), _FLEET_SLOTS).missed_deadlines
+    if (part := missed / (scenario.uavs.count * _FLEET_SLOTS / 2)) > _MANY_MISSED:
+        yield f"{REFERENCE['fleet']}, which never moves, misses {part:.0%} of deadlines; {remedy}"
+
+
+def _rules_second_half(scenario: Scenario, episodes: range, slots: int) -> Terms:
+    world, policy = make_world(scenario), baseline(REFERENCE[scenario.kind], scenario)
+    totals = np.zeros(len(TERM_NAMES))
+    world.reset(0, episodes)
+    for slot in range(slots):
+        play_slot(world, policy)
+        totals += world.slot_terms().sum(axis=0) * (slot >= slots // 2)
+    return Terms(*totals.tolist())
 
 
 def _load_and_limit_mb(scenario: EdgeScenario, episodes: range, slots: int) -> tuple[float, float]:
