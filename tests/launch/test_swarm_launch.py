@@ -40,7 +40,7 @@ class TestRun(unittest.TestCase):
 @launch_testing.post_shutdown_test()
 class TestAfterwards(unittest.TestCase):
     def test_every_process_exits_cleanly(self, proc_info, kind):
-        self.assertEqual(len(proc_info.process_names()), 5 if kind == "swarm" else 4)
+        self.assertEqual(len(proc_info.process_names()), 6 if kind == "swarm" else 5)
         assertExitCodes(proc_info)
 
     def test_the_summary_equals_the_simulator(self, proc_output, kind):

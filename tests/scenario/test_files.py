@@ -7,6 +7,9 @@ from scipy.spatial.distance import pdist
 from support import ROOT
 
 from uavmec import UserError, load_scenario
+from uavmec.flight.frames import Frame
+from uavmec.scenario.placement import place
+from uavmec.scenario.table import TIME, Table
 from uavmec.worlds.demand import Demand, episode_keys
 
 TRACK = "time_s,x,y\n0,10.5,20\n2,14.5,20\n6,14.5,60.25\n"
@@ -195,3 +198,21 @@ def test_the_shipped_example_reads_all_its_rows():
     demand.reset(episode_keys(0, [0]))
     rows = list(csv.DictReader((folder / "campus_arrivals.csv").read_text().splitlines()))
     assert sum(task[2] for task in tasks(demand, 10)) == sum(float(row["size_mb"]) for row in rows)
+
+
+def test_degrees_keep_their_place_beside_a_stated_origin(write):
+    frame, places_m = Frame(47.0, 8.0, 400.0), np.array([[120.0, 40.0, 0.0], [2500.0, 900.0, 0.0]])
+    rows = ("{:.9f},{:.9f}".format(*frame.geodetic(one)) for one in places_m)
+    changes = {"terminals.positions": write("p.csv", "\n".join(["lat,lon", *rows]))}
+    scenario = load_scenario("swarm", changes | {"origin": frame._asdict()})
+    assert place(scenario).positions.points_m == pytest.approx(places_m[:, :2], abs=0.01)
+    assert 2500 <= scenario.area_m <= 2510
+    with pytest.raises(UserError, match="south or west of origin"):
+        load_scenario("swarm", changes | {"origin": frame._replace(latitude_deg=47.1)._asdict()})
+
+
+def test_a_spreadsheets_serial_dates_are_not_taken_for_seconds(write):
+    rows = "\n45352.416667\n45352.416678\n"
+    with pytest.raises(UserError, match=r"line 2: time is .*; that may be a spreadsheet"):
+        Table(write("a.csv", f"time{rows}"), TIME, "").times_us(0)
+    assert Table(write("a.csv", f"Time (s){rows}"), TIME, "").times_us(0)[0][0] == 45_352_416_667

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from uavmec.errors import UserError
-from uavmec.scenario.schema import MAX_AREA_M, EdgeScenario
+from uavmec.scenario.schema import MAX_AREA_M, EdgeScenario, Origin, SwarmScenario
 from uavmec.scenario.tracks import Tracks, read_positions, read_tracks
 
 _SITE_KEYS = ("uavs.positions_m", "bs.position_m", "gbs.positions_m", "cloud.position_m")
@@ -83,13 +83,16 @@ def place(scenario: EdgeScenario) -> Placement:
 
 def _read(scenario: EdgeScenario) -> Iterator[tuple[Path, Tracks, bool]]:
     terminals = scenario.terminals
-    if terminals.positions:
-        yield terminals.positions, read_positions(terminals.positions), False
+    origin = scenario.origin if isinstance(scenario, SwarmScenario) else Origin()
+    stated = None if origin == Origin() else origin
+    if path := terminals.positions:
+        yield path, _anchored(read_positions(path, stated), path, stated), False
     if terminals.tracks:
-        tracks = read_tracks(terminals.tracks)
         own_origins = terminals.tracks_origin == "own"
-        if terminals.tracks_origin == "auto":
-            own_origins = bool(terminals.positions) or _look_self_centred(tracks)
+        own_origins |= terminals.tracks_origin == "auto" and bool(terminals.positions)
+        stated = None if own_origins else stated
+        tracks = read_tracks(terminals.tracks, stated)
+        own_origins |= terminals.tracks_origin == "auto" and _look_self_centred(tracks)
         if terminals.positions and not own_origins:
             raise UserError(
                 "terminals.positions has no use beside terminals.tracks_origin: shared; drop one"
@@ -97,7 +100,19 @@ def _read(scenario: EdgeScenario) -> Iterator[tuple[Path, Tracks, bool]]:
         if own_origins and tracks.geodetic:
             first_m = np.repeat(tracks.points_m[tracks.starts[:-1]], np.diff(tracks.starts), axis=0)
             tracks = replace(tracks, points_m=tracks.points_m - first_m)
-        yield terminals.tracks, tracks, own_origins
+        yield terminals.tracks, _anchored(tracks, terminals.tracks, stated), own_origins
+
+
+def _anchored(tracks: Tracks, path: Path, origin: Origin | None) -> Tracks:
+    """Where the square has a place on the earth, degrees keep theirs, so vehicles find them."""
+    if not (origin and tracks.geodetic):
+        return tracks
+    if tracks.points_m.min() < 0.0 or tracks.points_m.max() > MAX_AREA_M:
+        raise UserError(
+            f"{path} has places south or west of origin, or over {MAX_AREA_M // 1000} km from it; "
+            "put origin at the site's south-west corner"
+        )
+    return replace(tracks, geodetic=False, anchored=True)
 
 
 def _look_self_centred(tracks: Tracks) -> bool:
@@ -116,6 +131,8 @@ def _needed_side_m(tracks: Tracks, own_origins: bool, side_m: float, fixed: bool
     if own_origins:
         low_m, high_m = tracks.bounds_m()
         return float((high_m - low_m).max())
+    if tracks.anchored:
+        return float(tracks.points_m.max())
     span_m = float(np.ptp(tracks.points_m, axis=0).max())
     # Metres that start near the corner keep their values; far ones, such as UTM, get centred.
     if not fixed and not tracks.geodetic and _inside(tracks, 2.0 * max(span_m, side_m)):

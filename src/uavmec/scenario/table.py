@@ -21,6 +21,7 @@ TIME = ("time_s", "time", "timestamp", "t", "t_s", "datetime", "date_time", "sec
 TERMINAL = ("terminal", "terminal_id", "device", "device_id", "user", "user_id")
 _HEADER_WITHIN_LINES = 50
 _CLOCK_TIMES_FROM_S = 1e8  # three years: no run is as long, and no recording is from 1973
+_SERIAL_DAYS = (36_526, 55_153)  # the years 2000 to 2050, as spreadsheets count them
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -149,6 +150,15 @@ class Table:
             seconds = self.numbers(column, 0.0)
             if seconds.max() > 1e11:
                 raise self.refuse(int(seconds.argmax()), column, "give seconds, not a finer unit")
+            unit_stated = column_key(self.titles[column]).split("_")[-1] in ("s", "seconds")
+            if (
+                _SERIAL_DAYS[0] < seconds.min() <= seconds.max() < _SERIAL_DAYS[1]
+                and not unit_stated
+            ):
+                remedy = (
+                    "that may be a spreadsheet's date: save it as one, or name the column time_s"
+                )
+                raise self.refuse(0, column, remedy)
             microseconds = np.rint(seconds * MICROSECONDS).astype(np.int64)
             return microseconds, bool(seconds.min() >= _CLOCK_TIMES_FROM_S)
         moments: list[datetime] = []

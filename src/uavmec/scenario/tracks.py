@@ -7,6 +7,7 @@ import numpy as np
 
 from uavmec.arrays import Floats, Ints
 from uavmec.errors import UserError
+from uavmec.scenario.schema import Origin
 from uavmec.scenario.table import MICROSECONDS, TERMINAL, TIME, Table, in_natural_order
 
 _EAST = ("x", "x_m", "east", "east_m", "easting")
@@ -28,6 +29,7 @@ class Tracks:
     time_s: Floats
     points_m: Floats
     geodetic: bool
+    anchored: bool = False  # to the scenario's origin, and so never centred
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -38,7 +40,7 @@ class Tracks:
         return np.minimum.reduceat(self.points_m, first), np.maximum.reduceat(self.points_m, first)
 
 
-def read_positions(path: Path) -> Tracks:
+def read_positions(path: Path, origin: Origin | None = None) -> Tracks:
     table = Table(path, _LANDMARKS, _PLACE_COLUMNS)
     points, geodetic = _read_points(table)
     names = None
@@ -50,11 +52,11 @@ def read_positions(path: Path) -> Tracks:
                 remedy = "it has a place already. For moving terminals set terminals.tracks"
                 raise table.refuse(row, column, remedy)
             seen.add(name)
-    points_m = _projected_m(points) if geodetic else points
+    points_m = _projected_m(points, origin) if geodetic else points
     return Tracks(names, np.arange(len(points) + 1), np.zeros(len(points)), points_m, geodetic)
 
 
-def read_tracks(path: Path) -> Tracks:
+def read_tracks(path: Path, origin: Origin | None = None) -> Tracks:
     """One CSV file, or a folder of them. A file without a terminal column is one track."""
     found: dict[str, tuple[Ints, Floats]] = {}
     styles = set()
@@ -77,7 +79,7 @@ def read_tracks(path: Path) -> Tracks:
         names=tuple(names),
         starts=np.cumsum([0, *(len(found[name][0]) for name in names)]),
         time_s=(times_us - (times_us.min() if clock_times else 0)) / MICROSECONDS,
-        points_m=_projected_m(points) if geodetic else points,
+        points_m=_projected_m(points, origin) if geodetic else points,
         geodetic=geodetic,
     )
 
@@ -126,15 +128,14 @@ def _read_points(table: Table) -> tuple[Floats, bool]:
     return np.column_stack(columns), False
 
 
-def _projected_m(degrees: Floats) -> Floats:
-    """East and north on WGS 84's tangent plane at the points' mean."""
+def _projected_m(degrees: Floats, origin: Origin | None) -> Floats:
+    """East and north on WGS 84's tangent plane at the origin, or else at the points' mean."""
     import pymap3d
 
     latitude, longitude = degrees.T
     mean_longitude = np.angle(np.exp(1j * np.radians(longitude)).mean(), deg=True)
-    east_m, north_m, up_m = pymap3d.geodetic2enu(
-        latitude, longitude, 0.0, latitude.mean(), mean_longitude, 0.0
-    )
+    at = (latitude.mean(), mean_longitude, 0.0) if origin is None else [one for _, one in origin]
+    east_m, north_m, up_m = pymap3d.geodetic2enu(latitude, longitude, at[2], *at)
     # The plane would fold the far side of the Earth back in; keep such points far, to be refused.
     far_m = np.where(up_m < -1e5, up_m, 0.0)
     return np.column_stack([east_m + far_m, north_m])
