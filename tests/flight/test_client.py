@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from uavmec.flight.autopilot import State
 from uavmec.flight.course import Course
 from uavmec.flight.frames import Frame
-from uavmec.flight.link import make_codec
+from uavmec.flight.link import Link, make_codec
 from uavmec.flight.px4 import Mode
 from uavmec.flight.stand_in import Settings
 
@@ -93,6 +93,26 @@ def test_a_link_that_comes_back_does_not_take_the_vehicle_from_its_failsafe():
     bench.down.keep = lambda content: content[7] != 0  # no heartbeat
     bench.run(3)
     assert bench.link.client.state == State.RELEASED and bench.commander.in_failsafe
+
+
+@pytest.mark.parametrize(
+    ("resumes", "down_s", "state"),
+    [(True, 3, State.FLYING), (True, 90, State.FLYING), (False, 3, State.RELEASED)],
+)
+def test_a_restarted_node_flies_a_simulated_vehicle_again_if_told_to(resumes, down_s, state):
+    bench = Bench(duty := duty_for()._replace(resumes=resumes))
+    bench.run(60, State.FLYING)
+    bench.link.move(np.array([550.0, 500.0]), 6.0)
+    bench.run(8)
+    bench.lose(1.0, 0)
+    bench.run(down_s)
+    bench.lose(0.0, 0)
+    bench.link, heights_m = Link(bench.up, duty, None), []
+    while bench.link.client.state != state:
+        assert bench.wall_s < 400, bench.link.sighting().doing
+        bench.step()
+        heights_m.append(bench.body.position_m[2])
+    assert state == State.RELEASED or (min(heights_m) < 0.1 and heights_m[-1] > 45)
 
 
 def test_a_vehicle_that_is_not_ours_is_armed_once_and_not_taken_from_the_air():

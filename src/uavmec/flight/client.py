@@ -1,6 +1,6 @@
 """The companion computer's side of a flight. It has no clock or socket.
 
-- It arms only as its duty allows, and only at its home.
+- It arms only as its duty allows, and only at its home, or where a simulated vehicle has landed.
 - A vehicle that has left offboard unasked is never sent a setpoint or a command again: PX4 would
   go back to offboard by itself if the stream resumed.
 - Paths run on the vehicle's clock. What concerns the health of software runs on the wall clock.
@@ -135,14 +135,18 @@ class Client:
         """True once it streams."""
         readings, duty, at_m = self.readings, self.duty, self.readings.position_m
         if readings.armed and readings.in_failsafe:
-            self.release("it was found in a failsafe")
+            if duty.resumes:
+                self.why = "its failsafe has yet to land it"
+            else:
+                self.release("it was found in a failsafe")
             return False
         if at_m is None or self._position_age_s > _POSITION_LATE_S:
             self.why = "it has no position"
             return False
         room_m = max(duty.airspace.margin_m, _LEAST_HOME_RANGE_M)
         range_m = math.dist(at_m[:2], duty.home_m[:2])
-        if range_m > room_m and not (duty.arming == "always" and self._asked_to_land):
+        has_flown = self._asked_to_land or (duty.resumes and readings.mode == Mode.OFFBOARD)
+        if range_m > room_m and not (duty.arming == "always" and has_flown):
             self.why = (
                 f"it is {range_m:,.0f} m from its home; put it within {room_m:.0f} m, or correct "
                 "origin and uavs.positions_m"

@@ -27,6 +27,7 @@ class Duty(NamedTuple):
     stale_s: float
     arming: Arming
     speed: float  # of its clock
+    resumes: bool = False  # a simulated vehicle that a failsafe has landed is flown again
 
 
 def smoothing_s(scenario: FlyingScenario) -> float:

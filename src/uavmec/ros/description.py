@@ -72,6 +72,7 @@ def describe(options: SwarmOptions) -> list[Process]:
         "lock_step": lock_step,
         "speed": 1.0 if lock_step else options.speed,
         "arming": vehicles.arming if vehicles else "pilot",
+        "resume": options.respawn_s is not None,
         "start_timeout_s": start_patience_s(scenario, options.flight, options.speed),
     }
     namespace = _free_namespace()

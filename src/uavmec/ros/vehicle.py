@@ -43,6 +43,8 @@ class Vehicle:
         node.run = replace(node.run, scenario=scenario)
         home_m = derived.uav_starts_m(scenario, node.run.episode)[number_of(name)]
         duty = duty_of(scenario, number_of(name), home_m, arming, speed)
+        resumes = node.setting("resume", False, "fly a simulated vehicle again after its failsafe")
+        duty = duty._replace(resumes=resumes and self._simulated)
         self.link = Link(open_port(url), duty, _open_tlog(logs, name) if logs else None)
         self.period_s = min(start_s(1, scenario.slot_s) / speed / 2.0, _LONGEST_PERIOD_S)
         self._name, self._slot_s = name, scenario.slot_s
