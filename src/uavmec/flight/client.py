@@ -145,7 +145,7 @@ class Client:
             return False
         room_m = max(duty.airspace.margin_m, _LEAST_HOME_RANGE_M)
         range_m = math.dist(at_m[:2], duty.home_m[:2])
-        has_flown = self._asked_to_land or (duty.resumes and readings.mode == Mode.OFFBOARD)
+        has_flown = self._asked_to_land or duty.resumes
         if range_m > room_m and not (duty.arming == "always" and has_flown):
             self.why = (
                 f"it is {range_m:,.0f} m from its home; put it within {room_m:.0f} m, or correct "
