@@ -33,7 +33,7 @@ def logged(log):
 def test_the_air_loses_repeats_and_delays_as_often_as_it_is_told():
     changes = "loss=0.2", "duplication=0.1", "delay_s=0.3", "jitter_s=2"
     air = Air(Run(load_scenario("access", [f"channel.{one}" for one in changes]), 0, 0))
-    copies = [air.delays(messages.Ack(1), "bs") for _ in range(20_000)]
+    copies = [air.delays(messages.Ack, "uav_0", "bs") for _ in range(20_000)]
     counts = Counter(map(len, copies))
     assert stats.chisquare([counts[n] for n in range(3)], [4000, 14_400, 1600]).pvalue > 0.01
     phases = np.concatenate([one for one in copies if one])

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent import futures
 
 import pytest
 from support import ROOT, UAVMEC, assert_balanced, assert_same_figures, run_json
@@ -93,6 +94,7 @@ def try_the_limits(client):
     assert [one.result(60).output[::-1] for one in patient] == payloads
     withdrawn = client.submit("reverse", large)
     assert withdrawn.cancel() and client.run("reverse", b"").output == b""
+    assert futures.wait([withdrawn], 60).done
 
 
 def test_a_lossy_lock_step_run_equals_the_swarm_in_one_process():

@@ -28,12 +28,12 @@ class Air:
     def begin(self, slot: int) -> None:
         self._cut_off = [frozenset(one.nodes) for one in self._outages if one.has(slot)]
 
-    def delays(self, message: Message, recipient: str) -> tuple[int, ...]:
+    def delays(self, kind: type[Message], sender: str, recipient: str) -> tuple[int, ...]:
         """The phases by which each copy that arrives is late."""
         if self._perfect:
             return (0,)
-        channel, sender = self._channel, message.stamp.sender
-        link = sender, recipient, type(message).__name__
+        channel = self._channel
+        link = sender, recipient, kind.__name__
         self._sent[link] += 1
         digest = blake2b(f"{self._seed} {link} {self._sent[link]}".encode(), digest_size=_LOTS.size)
         lost, doubled, *waits = ((one + 0.5) / 2**32 for one in _LOTS.unpack(digest.digest()))

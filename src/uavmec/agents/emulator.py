@@ -19,6 +19,8 @@ from uavmec.scenario.schema import AccessScenario, FleetScenario, FlyingScenario
 from uavmec.scenario.terrain import backhaul_terrain
 from uavmec.worlds.demand import Demand
 
+OVERHEARD = (Beacon, Grant)
+
 
 class ChannelEmulator(Agent):
     def __init__(self, run: Run, boot_id: int) -> None:
@@ -40,16 +42,18 @@ class ChannelEmulator(Agent):
         pairs: list[tuple[str, type[Message]]] = [(name, Gains) for name in measuring]
         return pairs + [(name, Arrivals) for name in roster.terminals or roster.uavs]
 
-    def carry(self, message: Message) -> list[tuple[str, int]]:
+    def route(self, kind: type[Message], sender: str, address: str) -> list[tuple[str, int]]:
         """Who gets each copy of a message that a node put on the air, and how many phases late."""
+        names = self.run.roster.recipients(sender, address)
+        return [(name, delay) for name in names for delay in self._air.delays(kind, sender, name)]
+
+    def overhear(self, message: Message, arrives: bool) -> None:
+        """Only the kinds in `OVERHEARD` tell it anything."""
         stamp, roster = message.stamp, self.run.roster
-        names = roster.recipients(stamp.sender, stamp.recipient)
-        copies = [(name, delay) for name in names for delay in self._air.delays(message, name)]
         if isinstance(message, Beacon) and is_sound(message, self.name, roster):
             self._uavs_m[number_of(stamp.sender)] = message.position_m
-        elif isinstance(message, Grant) and copies and stamp.recipient in roster.terminals:
+        elif isinstance(message, Grant) and arrives and stamp.recipient in roster.terminals:
             self._note_power(message)
-        return copies
 
     def _note_power(self, grant: Grant) -> None:
         granted_w, stamp, roster = self._demand.granted_w, grant.stamp, self.run.roster

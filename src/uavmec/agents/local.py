@@ -108,7 +108,9 @@ class LocalSwarm:
                 self._due[tick].append((reading.stamp.recipient, reading))
             for sender, agent in list(self.agents.items()):
                 for message in agent.advance(tick + leads.get(sender, 0)):
-                    for name, delay in self.emulator.carry(message):
+                    copies = self.emulator.route(type(message), sender, message.stamp.recipient)
+                    self.emulator.overhear(message, bool(copies))
+                    for name, delay in copies:
                         for more in self.air(name, message):
                             self._due[tick + delay + more].append((name, message))
             for name, message in self._due.pop(tick, ()):

@@ -92,7 +92,7 @@ class Dashboard:
             wish = msgspec.json.decode(request.get_data(), type=Wish)
             with self._one_order:
                 return _json(_obey(self._operator(), wish))
-        except (msgspec.DecodeError, ValueError, RunError) as error:
+        except (msgspec.DecodeError, OSError, ValueError, RunError) as error:
             abort(400, str(error))
 
 

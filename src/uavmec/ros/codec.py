@@ -2,7 +2,7 @@
 
 import dataclasses
 import typing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -12,8 +12,8 @@ from uavmec.agents import messages
 
 Convert = Callable[[Any], Any]
 # A Frame has one list for each kind of message that crosses the air.
-_FRAME_LISTS: dict[type[messages.Message], str] = {
-    getattr(messages, slot_type.value_type.name): name
+_FRAME_LISTS: dict[str, str] = {
+    slot_type.value_type.name: name
     for name, slot_type in zip(
         msg.Frame.get_fields_and_field_types(), msg.Frame.SLOT_TYPES, strict=True
     )
@@ -31,15 +31,26 @@ def decode(ros_message: Any) -> messages.Message:
 
 
 def pack(contents: Iterable[messages.Message]) -> Any:
-    frame = msg.Frame()
-    for message in contents:
-        getattr(frame, _FRAME_LISTS[type(message)]).append(encode(message))
-    return frame
+    return frame_of(map(encode, contents))
 
 
 def unpack(frame: Any) -> list[messages.Message]:
-    """In the order of the frame's lists, of which the barriers' come last."""
-    return [decode(item) for name in _FRAME_LISTS.values() for item in getattr(frame, name)]
+    return [decode(item) for _, item in items_of(frame)]
+
+
+def frame_of(items: Iterable[Any]) -> Any:
+    """Of messages that are in their ROS form already."""
+    frame = msg.Frame()
+    for item in items:
+        getattr(frame, _FRAME_LISTS[type(item).__name__]).append(item)
+    return frame
+
+
+def items_of(frame: Any) -> Iterator[tuple[type[messages.Message], Any]]:
+    """Each with its kind, in the order of the frame's lists, of which the barriers' come last."""
+    for kind, name in _FRAME_LISTS.items():
+        for item in getattr(frame, name):
+            yield getattr(messages, kind), item
 
 
 @cache

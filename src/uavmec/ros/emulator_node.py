@@ -10,8 +10,8 @@ from rosgraph_msgs.msg import Clock
 from uavmec_msgs import msg
 
 from uavmec.agents.crew import rehearse
-from uavmec.agents.emulator import ChannelEmulator
-from uavmec.agents.messages import Barrier, Message, Ready
+from uavmec.agents.emulator import OVERHEARD, ChannelEmulator
+from uavmec.agents.messages import Barrier, Ready
 from uavmec.agents.pacing import VehicleTime
 from uavmec.agents.schedule import PHASES, has_turn, start_s
 from uavmec.errors import RunError
@@ -45,8 +45,9 @@ class EmulatorNode(SwarmNode):
         }
         self.create_subscription(msg.Frame, "air", self._on_frame, AIR_QOS)
         self._readings_sent = Counter[str]()
-        self._mail: dict[str, list[Message]] = defaultdict(list)
-        self._delayed: dict[int, list[tuple[str, Message]]] = defaultdict(list)  # by tick
+        self._mail: dict[str, list[Any]] = defaultdict(list)
+        self._delayed: dict[int, list[tuple[str, Any]]] = defaultdict(list)  # by tick
+        self._delivery_is_due = False
         self._tick = -1
         self._awaited = set(roster.workers)
         self._deadline_s = time.monotonic() + patience_s
@@ -60,7 +61,7 @@ class EmulatorNode(SwarmNode):
                 raise RunError(f"no answer from {missing}")
         elif self._tick < 0:
             for node in self._inboxes:
-                self._mail[node].append(self.agent.to(node, Barrier(-1, 0)))
+                self._post(node, Barrier(-1, 0))
             self._deliver(*self._inboxes)
             if not self.lock_step:
                 self.create_timer(self._tick_s, self._keep_pace)
@@ -77,25 +78,40 @@ class EmulatorNode(SwarmNode):
         )
 
     def _on_frame(self, frame: Any) -> None:
-        for message in codec.unpack(frame):
-            if not isinstance(message, Ready):
-                for node, delay in self.agent.carry(message):
-                    if delay:
-                        self._delayed[max(self._tick, 0) + delay].append((node, message))
-                    else:
-                        self._mail[node].append(message)
-            elif message.tick >= 0 and not self.lock_step:  # a vehicle's own clock
-                if self._tick >= 0 and message.stamp.sender in self.run.roster.uavs:
-                    self._follow_vehicles(message.stamp.sender, message.tick)
-            elif message.tick == self._tick and message.stamp.sender in self._awaited:
-                self._awaited.remove(message.stamp.sender)
-                if self._tick >= 0 and not self._awaited:
-                    self._next_tick()
-            elif message.tick < 0 <= self._tick and message.stamp.sender in self._inboxes:
-                node = message.stamp.sender  # it has restarted
-                self._mail[node].append(self.agent.to(node, Barrier(-1, 0, self._tick)))
-        if not self.lock_step:
-            self._deliver(*self._mail)
+        """Messages go on as they came, since decoding each would be most of its work."""
+        for kind, item in codec.items_of(frame):
+            if kind is Ready:
+                self._on_ready(item.stamp.sender, item.tick)
+                continue
+            copies = self.agent.route(kind, item.stamp.sender, item.stamp.recipient)
+            if kind in OVERHEARD:
+                self.agent.overhear(codec.decode(item), bool(copies))
+            for node, delay in copies:
+                if delay:
+                    self._delayed[max(self._tick, 0) + delay].append((node, item))
+                else:
+                    self._mail[node].append(item)
+        if self._mail and not (self.lock_step or self._delivery_is_due):
+            self._delivery_is_due = True
+            self.executor.create_task(self._deliver_all)  # after the frames that have come by now
+
+    def _deliver_all(self) -> None:
+        self._delivery_is_due = False
+        self._deliver(*self._mail)
+
+    def _on_ready(self, node: str, tick: int) -> None:
+        if tick >= 0 and not self.lock_step:  # a vehicle's own clock
+            if self._tick >= 0 and node in self.run.roster.uavs:
+                self._follow_vehicles(node, tick)
+        elif tick == self._tick and node in self._awaited:
+            self._awaited.remove(node)
+            if self._tick >= 0 and not self._awaited:
+                self._next_tick()
+        elif tick < 0 <= self._tick and node in self._inboxes:  # it has restarted
+            self._post(node, Barrier(-1, 0, self._tick))
+
+    def _post(self, node: str, barrier: Barrier) -> None:
+        self._mail[node].append(codec.encode(self.agent.to(node, barrier)))
 
     def _follow_vehicles(self, uav: str, own_tick: int) -> None:
         self._vehicle_time.note(uav, own_tick, self._tick, time.monotonic())
@@ -135,7 +151,7 @@ class EmulatorNode(SwarmNode):
         turn = [one for one in run.roster.workers if has_turn(run.scenario.kind, kinds[one], tick)]
         self._awaited, self._deadline_s = set(turn), time.monotonic() + _BARRIER_TIMEOUT_S
         for node in turn:
-            self._mail[node].append(self.agent.to(node, Barrier(tick, self._readings_sent[node])))
+            self._post(node, Barrier(tick, self._readings_sent[node]))
         self._deliver(*turn)
         if not turn:
             self._next_tick()
@@ -143,4 +159,4 @@ class EmulatorNode(SwarmNode):
     def _deliver(self, *nodes: str) -> None:
         for node in nodes:
             if contents := self._mail.pop(node, None):
-                self._inboxes[node].publish(codec.pack(contents))
+                self._inboxes[node].publish(codec.frame_of(contents))

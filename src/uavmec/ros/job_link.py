@@ -2,8 +2,6 @@
 
 import threading
 from collections import deque
-from concurrent.futures import InvalidStateError
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -157,9 +155,11 @@ class JobLink:
         self._end(job, error)
 
     def _end(self, job: "PendingJob", outcome: JobResult | JobError) -> None:
-        self._flights.pop(job, None)
+        if self._flights.pop(job, None) is None:
+            return
         job.payload = b""
-        with suppress(InvalidStateError):  # the application has cancelled it, or it has ended
+        # This also wakes those who wait for a job that the application has cancelled.
+        if job.set_running_or_notify_cancel():
             if isinstance(outcome, JobError):
                 job.set_exception(outcome)
             else:
