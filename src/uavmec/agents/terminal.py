@@ -200,11 +200,11 @@ class Terminal(Worker):
         if self._granted_slot == self.slot or self.clocks.apart_s:
             return False
         keeping_up = (self._backlog_mb + self._virtual_local_mb) * float(self._history_mb.mean())
+        links = zip((0, 1 + self._serving), self._weights, strict=True)
         return any(
             weight > max(keeping_up, _FAR_WEAKER * self._least_weights[radio])
-            and self._heard_slot[radio]
-            >= self.slot  # a link that is down is no fault of the actor's
-            for radio, weight in zip((0, 1 + self._serving), self._weights, strict=True)
+            for radio, weight in links
+            if self._heard_slot[radio] >= self.slot  # a dead link is no fault of the actor's
         )
 
     def _read_holdings(self) -> None:

@@ -15,7 +15,7 @@ from uavmec.agents.schedule import PHASES
 from uavmec.scenario.roster import number_of
 
 _EAGER_REPEATS, _LONGEST_WAIT_SLOTS = 6, 8
-_BYTES_IN_A_SLOT = 1_000_000  # a larger transfer is given longer to arrive
+BYTES_IN_A_SLOT = 1_000_000  # a larger message is given longer to arrive
 _SILENT_SLOTS = 3
 
 
@@ -73,11 +73,8 @@ class Transfers:
         node, fresh, acks = self._node, [], []
         for work in sorted(node.take(Work), key=_in_simulator_order):
             # An earlier boot may have taken it, and that one's answer may yet close it.
-            mine = (
-                work.for_boot == node.boot_id
-                if work.for_boot
-                else work.first_tick >= node.first_tick
-            )
+            since_my_start = work.first_tick >= node.first_tick
+            mine = work.for_boot == node.boot_id if work.for_boot else since_my_start
             if mine and self._is_new(work):
                 fresh.append(work)
                 self._received_mb[work.stamp.boot_id] += work.mb
@@ -96,7 +93,7 @@ class Transfers:
     def _send(self, recipient: str, one: _Open) -> Work:
         slot, size = self._node.slot, sum(len(piece.content) for piece in one.work.pieces)
         backing_off = min(max(one.repeats - _EAGER_REPEATS, 0), _LONGEST_WAIT_SLOTS - 1)
-        one.due_slot = slot + 1 + max(backing_off, size // _BYTES_IN_A_SLOT)
+        one.due_slot = slot + 1 + max(backing_off, size // BYTES_IN_A_SLOT)
         self._asked_slot.setdefault(recipient, slot)
         return self._node.to(recipient, one.work)
 

@@ -1,5 +1,6 @@
 """The Python client for jobs."""
 
+import atexit
 import re
 import secrets
 import threading
@@ -47,6 +48,7 @@ class JobClient:
 
             name = f"job_client_{secrets.token_hex(4)}"
             self._link = JobLink(name, f"/{namespace.strip('/')}", patience_s)
+        atexit.register(self.close)  # a thread that is left in rclpy can crash the exit
 
     def __enter__(self) -> Self:
         return self
@@ -93,6 +95,7 @@ class JobClient:
             self._closed = True
             self._room.notify_all()
         self._link.close()
+        atexit.unregister(self.close)
 
     def _admit(self, job: PendingJob) -> None:
         with self._room:

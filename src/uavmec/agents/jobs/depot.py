@@ -9,12 +9,12 @@ from uavmec.agents.jobs.custodian import LOST_AFTER_SLOTS, Custodian
 from uavmec.agents.jobs.job import BYTES_PER_MB, Job
 from uavmec.agents.messages import Answer, Custody, Message, Piece, Receipt, Work
 from uavmec.agents.schedule import PHASES, Phase
+from uavmec.agents.transfers import BYTES_IN_A_SLOT
 
 if TYPE_CHECKING:
     from uavmec.agents.worker import Worker
 
 _ANSWER_SLOTS = 60  # for which an answer is repeated
-_BYTES_IN_A_SLOT = 1_000_000  # a larger answer is given longer to arrive
 
 
 @dataclass(slots=True)
@@ -80,7 +80,7 @@ class Depot(Custodian):
             yield from self._tell_custody()
         for (recipient, _), one in self._returning.items():
             if node.tick >= one.due_tick:
-                one.due_tick = node.tick + PHASES * (1 + len(one.answer.output) // _BYTES_IN_A_SLOT)
+                one.due_tick = node.tick + PHASES * (1 + len(one.answer.output) // BYTES_IN_A_SLOT)
                 yield node.to(recipient, replace(one.answer))
 
     def _forget(self) -> None:
