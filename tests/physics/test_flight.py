@@ -96,7 +96,7 @@ def test_the_mean_action_is_that_of_the_neighbours_alone():
     actions = np.array([[5, 5, 3], [0, 1, 2], [3, 1, 0], [7, 6, 1]])
     names = derived.uav_fields(SCENARIO)
     out = np.full(len(names), np.nan)
-    observe_uav(AIRSPACE, STATIONS_M, 0, positions_m, actions, 9.0, (0.1, 5.0), out)
+    observe_uav(AIRSPACE, STATIONS_M, 0, np.arange(4), positions_m, actions, 9.0, (0.1, 5.0), out)
     assert {name: value for name, value in zip(names[5:], out[5:], strict=True) if value} == {
         "gbs_bearing_east": 1,
         "gbs_range_m": 50,

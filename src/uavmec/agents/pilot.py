@@ -57,7 +57,7 @@ class Pilot:
     def observe(self, battery_j: float, task: tuple[float, float]) -> None:
         if self.tether:
             self.tether.align(self.position_m)
-        others = self._number, self._positions_m, self._actions
+        others = self._number, np.arange(len(self._actions)), self._positions_m, self._actions
         observe_uav(self.airspace, self.stations_m, *others, battery_j, task, self.fields)
 
     def decide(self) -> None:

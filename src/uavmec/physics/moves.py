@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from uavmec.arrays import Floats, Ints, Record, Records
+from uavmec.arrays import Flags, Floats, Ints, Record, Records
 from uavmec.physics import draws
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Airspace
+from uavmec.physics.grid import by_bucket, make_grid, near
 from uavmec.physics.walls import is_free, keeps_clear
 
 INTENT_FIELDS = [
@@ -43,36 +44,50 @@ def resolve_moves(
     With a margin, as real vehicles have, it also keeps clear of all that those before it might do
     instead. They may have missed an intent, and so have settled on something else.
     """
-    offsets_m = np.zeros((len(intents), 2))
-    shortened = np.zeros(len(intents))
-    order = move_order(len(intents), episode, slot)
-    for turn, uav in enumerate(order):
+    count = len(intents)
+    offsets_m, shortened = np.zeros((count, 2)), np.zeros(count)
+    east_m, north_m, widest_m, longest_m = np.empty(count), np.empty(count), 0.0, 0.0
+    for uav, intent in enumerate(intents):
+        east_m[uav], north_m[uav] = intent.east_m, intent.north_m
+        widest_m = max(widest_m, _room_m(airspace, intent))
+        longest_m = max(longest_m, intent.distance_m)
+    grid = make_grid(east_m, north_m, airspace.side_m, widest_m + 2.0 * longest_m)
+    doubted, room = np.zeros(count, np.bool_), np.empty(count, np.int64)
+    for uav in move_order(count, episode, slot):
         if intents[uav].distance_m > 0.0:
-            doubted = order[: turn if airspace.margin_m > 0.0 else 0]
-            shortened[uav] = not _settle(airspace, intents, uav, doubted, offsets_m)
+            others = near(grid, uav, room)
+            shortened[uav] = not _settle(airspace, intents, uav, others, doubted, offsets_m)
+        doubted[uav] = airspace.margin_m > 0.0
     return offsets_m, shortened
 
 
 @compiled
 def move_order(count: int, episode: int, slot: int) -> Ints:
-    lots, order = np.empty(count), np.empty(count, np.int64)
+    """The lots are even, so buckets all but sort them. argsort takes seconds longer to compile."""
+    lots, buckets = np.empty(count), np.empty(count, np.int64)
     for uav in range(count):
         lots[uav] = draws.uniform(draws.entity_key(episode, draws.MOVE_ORDER, slot, uav), 0)
-    for turn in range(count):  # argsort takes seconds longer to compile
-        order[turn] = np.argmin(lots)
-        lots[order[turn]] = math.inf
+        buckets[uav] = min(int(lots[uav] * count), count - 1)
+    order = by_bucket(buckets, count)[1]
+    for turn in range(1, count):
+        while turn and lots[order[turn - 1]] > lots[order[turn]]:
+            order[turn - 1], order[turn] = order[turn], order[turn - 1]
+            turn -= 1
     return order
 
 
 @compiled
 def _settle(
-    airspace: Airspace, intents: Records, uav: int, doubted: Ints, offsets_m: Floats
+    airspace: Airspace, intents: Records, uav: int, others: Ints, doubted: Flags, offsets_m: Floats
 ) -> bool:
     """Write the longest allowed move, and say whether it is the intended one."""
     for choice in range(_choices(airspace, intents[uav])):
         east_m, north_m = _choice_m(airspace, intents[uav], choice)
-        if allowed(airspace, intents, uav, east_m, north_m, offsets_m) and _clear_of_any_choice(
-            airspace, intents, uav, east_m, north_m, doubted
+        if allowed(airspace, intents, uav, east_m, north_m, others, offsets_m) and (
+            airspace.margin_m == 0.0
+            or _clear_of_any_choice(
+                airspace, intents, uav, east_m, north_m, others[doubted[others]]
+            )
         ):
             offsets_m[uav, 0], offsets_m[uav, 1] = east_m, north_m
             return choice == 0
@@ -131,13 +146,20 @@ def _room_m(airspace: Airspace, other: Record) -> float:
 
 @compiled
 def allowed(
-    airspace: Airspace, intents: Records, uav: int, east_m: float, north_m: float, offsets_m: Floats
+    airspace: Airspace,
+    intents: Records,
+    uav: int,
+    east_m: float,
+    north_m: float,
+    others: Ints,
+    offsets_m: Floats,
 ) -> bool:
+    """`others` has all that could come too close, and may have this UAV too."""
     own = intents[uav]
     for end_m in (own.east_m + east_m, own.north_m + north_m):
         if not -_SLACK_M <= end_m <= airspace.side_m + _SLACK_M:
             return False
-    for other in range(len(intents)):
+    for other in others:
         gap_m = intents[other].east_m - own.east_m, intents[other].north_m - own.north_m
         drift_m = offsets_m[other, 0] - east_m, offsets_m[other, 1] - north_m
         if other != uav and comes_too_close(gap_m, drift_m, _room_m(airspace, intents[other])):

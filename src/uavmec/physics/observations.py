@@ -6,6 +6,7 @@ from uavmec.arrays import Flags, Floats, Ints, Records
 from uavmec.physics import layout
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Airspace
+from uavmec.physics.grid import Grid, make_grid
 from uavmec.physics.moves import nearest
 
 NO_ACTION = -1
@@ -16,13 +17,17 @@ def observe_uav(
     airspace: Airspace,
     stations_m: Floats,
     uav: int,
+    others: Ints,
     positions_m: Floats,
     last_actions: Ints,
     battery_j: float,
     task: tuple[float, float],
     out: Floats,
 ) -> None:
-    """Write everything but the demand. A UAV whose position is NaN is nobody's neighbour."""
+    """Write everything but the demand.
+
+    `others` has all its neighbours, in any order. A UAV whose position is NaN is nobody's.
+    """
     east_m, north_m = positions_m[uav, 0], positions_m[uav, 1]
     out[layout.EAST], out[layout.NORTH], out[layout.BATTERY] = east_m, north_m, battery_j
     out[layout.TASK_MB], out[layout.TASK_GCYCLES] = task
@@ -34,14 +39,14 @@ def observe_uav(
     mean_action = out[-(airspace.headings + airspace.distances + layout.DESTINATION_COUNT) :]
     mean_action[:] = 0.0
     out[layout.NEIGHBOUR_EAST], out[layout.NEIGHBOUR_NORTH] = 0.0, 0.0
-    nearest_m2, actors = math.inf, 0
-    for other in range(len(positions_m)):
+    closest, actors = (math.inf, 0), 0
+    for other in others:
         gap_east_m, gap_north_m = positions_m[other, 0] - east_m, positions_m[other, 1] - north_m
         gap_m2 = gap_east_m**2 + gap_north_m**2
         if other == uav or not gap_m2 <= airspace.neighbour_m**2:
             continue
-        if gap_m2 < nearest_m2:
-            nearest_m2 = gap_m2
+        if gap_m2 < closest[0] or (gap_m2 == closest[0] and other < closest[1]):
+            closest = gap_m2, other
             out[layout.NEIGHBOUR_EAST], out[layout.NEIGHBOUR_NORTH] = gap_east_m, gap_north_m
         if last_actions[other, 0] != NO_ACTION:
             actors += 1
@@ -50,6 +55,11 @@ def observe_uav(
             mean_action[airspace.headings + airspace.distances + last_actions[other, 2]] += 1.0
     for column in range(len(mean_action) if actors else 0):
         mean_action[column] /= actors
+
+
+@compiled
+def neighbour_grid(airspace: Airspace, positions_m: Floats) -> Grid:
+    return make_grid(positions_m[:, 0], positions_m[:, 1], airspace.side_m, airspace.neighbour_m)
 
 
 @compiled

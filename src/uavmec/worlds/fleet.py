@@ -12,8 +12,9 @@ from uavmec.physics.backhaul import NO_STATION, station_for
 from uavmec.physics.channel import measure_gains
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Airspace, Backhaul, Fleet, Terrain
+from uavmec.physics.grid import near
 from uavmec.physics.moves import INTENT, resolve_moves
-from uavmec.physics.observations import NO_ACTION, observe_uav
+from uavmec.physics.observations import NO_ACTION, neighbour_grid, observe_uav
 from uavmec.scenario import derived
 from uavmec.scenario.schema import FleetScenario
 from uavmec.scenario.terrain import backhaul_terrain
@@ -84,10 +85,12 @@ def _observe(
 ) -> None:
     for episode in range(len(state.keys)):
         positions_m, actions = state.positions_m[episode], state.last_actions[episode]
+        grid, room = neighbour_grid(airspace, positions_m), np.empty(len(positions_m), np.int64)
         for uav in range(len(positions_m)):
             task = tasks.draw_task(fleet, state.keys[episode], slot, uav)
             battery_j, out = state.battery_j[episode, uav], state.fields[episode, uav]
-            observe_uav(airspace, stations_m, uav, positions_m, actions, battery_j, task, out)
+            others = uav, near(grid, uav, room), positions_m, actions
+            observe_uav(airspace, stations_m, *others, battery_j, task, out)
 
 
 @compiled

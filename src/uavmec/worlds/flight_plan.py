@@ -85,6 +85,7 @@ def _fly(
         for uav in range(count):
             intents[uav].east_m = fields[episode, uav, layout.EAST]
             intents[uav].north_m = fields[episode, uav, layout.NORTH]
+        everyone = np.arange(count)
         for uav in move_order(count, keys[episode], slot):
             own, action = fields[episode, uav], actions[episode, uav]
             task, battery_j = (own[layout.TASK_MB], own[layout.TASK_GCYCLES]), own[layout.BATTERY]
@@ -114,7 +115,7 @@ def _fly(
                     battery_j - move[4],
                 )
                 if cost + then < best and allowed(
-                    airspace, intents, uav, move[2], move[3], offsets_m
+                    airspace, intents, uav, move[2], move[3], everyone, offsets_m
                 ):
                     best, offsets_m[uav, 0], offsets_m[uav, 1] = cost + then, move[2], move[3]
                     action[0], action[1], action[2] = move[0], move[1], destination

@@ -12,8 +12,15 @@ from uavmec.physics.backhaul import CLOUD_STATION, NO_STATION, forward
 from uavmec.physics.channel import measure_gains
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Airframe, Airspace, Backhaul, Terrain
+from uavmec.physics.grid import near
 from uavmec.physics.moves import INTENT, resolve_moves
-from uavmec.physics.observations import NO_ACTION, longest_queue, observe_demand, observe_uav
+from uavmec.physics.observations import (
+    NO_ACTION,
+    longest_queue,
+    neighbour_grid,
+    observe_demand,
+    observe_uav,
+)
 from uavmec.scenario import derived
 from uavmec.scenario.schema import SwarmScenario
 from uavmec.scenario.terrain import backhaul_terrain
@@ -116,11 +123,13 @@ def _observe_uavs(
         bids, heard = state.bids[episode], state.heard[episode]
         longest = np.array(longest_queue(bids[0], heard[0]))
         positions_m, actions = state.radios_m[episode, 1:], flight.last_actions[episode]
+        grid, room = neighbour_grid(airspace, positions_m), np.empty(len(positions_m), np.int64)
         for uav in range(len(positions_m)):
             out, battery_j = flight.fields[episode, uav], flight.sorties[episode, uav].battery_j
             held_mb = queues.total(state.held_mb[episode, 1 + uav])
             task = held_mb, held_mb * gcycles_per_mb
-            observe_uav(airspace, stations_m, uav, positions_m, actions, battery_j, task, out)
+            others = uav, near(grid, uav, room), positions_m, actions
+            observe_uav(airspace, stations_m, *others, battery_j, task, out)
             observe_demand(bids[1], heard[1 + uav], longest, out)
 
 
