@@ -57,10 +57,12 @@ def test_rows_that_share_their_shadowing_widen_the_interval(write):
 def test_the_command_prints_a_scenarios_lines_from_any_kind_of_log(write, capsys):
     ranges_m, loss_db, _ = measured(0)
     log = saved(write, ranges_m / 1e3, 20 - loss_db, header="Distance (km),RSSI [dBm]")
-    assert main(["channel", "fit", str(log)]) == 2 and "--tx-dbm" in capsys.readouterr().err
+    assert main(["channel", "fit", str(log)]) == 0
+    assert "# gain_at_1m_db needs --tx-dbm\n  exponent: 2.7" in capsys.readouterr().out
     assert main(["channel", "fit", str(log), "--tx-dbm", "20"]) == 0
     scenario = load_scenario(write("site.yaml", "kind: access\n" + capsys.readouterr().out))
-    gains = saved(write, ranges_m, -loss_db, header="d_m,gain_db")
+    ends_m = np.outer([0.6, 0, 0.8, 0, 0, 0], ranges_m) + 7
+    gains = saved(write, *ends_m, -loss_db, header="tx_x,tx_y,tx_z,rx_x,rx_y,rx_z,gain_db")
     assert main(["channel", "fit", str(gains), "--json"]) == 0
     fit = json.loads(capsys.readouterr().out)
     assert scenario.channel.exponent == pytest.approx(fit["exponent"], abs=0.011)

@@ -14,12 +14,15 @@ from uavmec.scenario.table import TIME
 
 _LEAST_ROWS, _FEW_ROWS = 4, 30
 _BANDS = 6  # of distance, in which the line is checked
+_ANY_TX_DBM = 100.0  # the slope and the scatter are the same whatever was sent
 _FITTED = ("gain_at_1m_db", "exponent", "shadowing_db")
 
 
 def fit_channel(path: Path, tx_dbm: float | None = None) -> dict[str, Any]:
     log = path_loss.open_log(path)
-    ranges_m, loss_db = path_loss.distances_m(log), path_loss.losses_db(log, tx_dbm)
+    is_relative = tx_dbm is None and path_loss.lacks_power_sent(log)
+    ranges_m = path_loss.distances_m(log)
+    loss_db = path_loss.losses_db(log, _ANY_TX_DBM if is_relative else tx_dbm)
     if len(ranges_m) < _LEAST_ROWS or ranges_m.max() < 1.001 * ranges_m.min():
         raise UserError(f"{path} needs {_LEAST_ROWS} rows or more, at two distances or more")
     clock = log.find(TIME)
@@ -34,7 +37,7 @@ def fit_channel(path: Path, tx_dbm: float | None = None) -> dict[str, Any]:
     figures: dict[str, Any] = {
         "rows": len(loss_db),
         "distance_m": [ranges_m.min(), ranges_m.max()],
-        "gain_at_1m_db": -at_1m_db,
+        "gain_at_1m_db": None if is_relative else -at_1m_db,
         "exponent": exponent,
         "exponent_95": 1.96 * shadowing_db / (range_db.std() * math.sqrt(independent)),
         "shadowing_db": shadowing_db,
@@ -56,7 +59,11 @@ def fit_text(fit: dict[str, Any]) -> str:
         *(f"# The fit is poor: {fault}." for fault in fit["faults"]),
         "channel:",
     ]
-    return "\n".join(lines + [f"  {key}: {fit[key]:.2f}" for key in _FITTED])
+    for key in _FITTED:
+        lines.append(
+            f"  # {key} needs --tx-dbm" if fit[key] is None else f"  {key}: {fit[key]:.2f}"
+        )
+    return "\n".join(lines)
 
 
 def _likeness(residual_db: Floats) -> float:
@@ -73,7 +80,7 @@ def _faults(fit: dict[str, Any], independent: float) -> Iterator[str]:
         yield f"distance explains only {fit['r_squared']:.0%} of the variation"
     if not 1.0 <= fit["exponent"] <= 8.0:
         yield "the exponent is outside the 1 to 8 that a scenario takes"
-    if not -200.0 <= fit["gain_at_1m_db"] <= 0.0 or fit["shadowing_db"] > 30.0:
+    if not -200.0 <= (fit["gain_at_1m_db"] or 0.0) <= 0.0 or fit["shadowing_db"] > 30.0:
         yield "the gain at 1 m or the shadowing is not plausible; check the units"
 
 
