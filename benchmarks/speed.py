@@ -75,6 +75,7 @@ def uplink_rates() -> tuple[float, float]:
 
 def main() -> None:
     large = "--set terminals.count=200 --set uavs.count=40 --set area_m=2200"
+    site = "--set channel.shadowing_distance_m=50 --set channel.line_of_sight=suburban"
     rows = {
         f"`{words}`": command_rate(words)
         for words in (
@@ -83,7 +84,10 @@ def main() -> None:
             "simulate access --episodes 1 --slots 5000",
             f"simulate access --episodes 12 {large}",
             "simulate fleet --episodes 1000",
+            "simulate fleet --episodes 100 --set uavs.count=200 --set area_m=3162",
+            "simulate fleet --episodes 10 --set uavs.count=2000 --set area_m=10000",
             "simulate swarm --episodes 200",
+            f"simulate swarm --episodes 100 {site}",
             "up access --speed max --slots 400",
             "up fleet --speed max --slots 100",
             "up swarm --speed max",

@@ -107,8 +107,17 @@ def test_a_lossy_lock_step_run_equals_the_swarm_in_one_process():
     assert_balanced(found["ledger"])
 
 
-def test_a_scenarios_failures_take_nodes_down_and_bring_them_back():
+def test_a_scenarios_failures_take_nodes_down_and_bring_them_back(tmp_path):
     script = "[{nodes: [uav_0, ground], from_slot: 9, to_slot: 15}, {nodes: [bs], from_slot: 20}]"
-    found = run_json("up", "access", f"--set=failures={script}", "--slots", 40, "--speed", "max")
+    found = run_json(
+        "up",
+        "access",
+        f"--set=failures={script}",
+        "--slots=40",
+        "--speed=max",
+        "--record",
+        tmp_path,
+    )
+    assert run_json("report", tmp_path)["last_slot"] == 39
     assert found["silent_nodes"] == ["bs"] and found["ledger"]["lost_mb"] > 0
     assert_balanced(found["ledger"])

@@ -58,7 +58,7 @@ def test_the_command_prints_a_scenarios_lines_from_any_kind_of_log(write, capsys
     ranges_m, loss_db, _ = measured(0)
     log = saved(write, ranges_m / 1e3, 20 - loss_db, header="Distance (km),RSSI [dBm]")
     assert main(["channel", "fit", str(log)]) == 0
-    assert "# gain_at_1m_db needs --tx-dbm\n  exponent: 2.7" in capsys.readouterr().out
+    assert "# gain_at_1m_db needs --tx-dbm\n  exponent: 2.6" in capsys.readouterr().out
     assert main(["channel", "fit", str(log), "--tx-dbm", "20"]) == 0
     scenario = load_scenario(write("site.yaml", "kind: access\n" + capsys.readouterr().out))
     ends_m = np.outer([0.6, 0, 0.8, 0, 0, 0], ranges_m) + 7

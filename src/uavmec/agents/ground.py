@@ -135,6 +135,10 @@ class GroundController(Agent):
                 if self.coach:
                     self.coach.close_slot(closed, reports)
 
+    def stop_waiting(self) -> None:
+        if self.lookout:
+            self.lookout.finish(self._tasks.by_delay, self.clocks.apart_s)
+
     def summary(self, ended: bool) -> dict[str, Any]:
         """Before the end, the figures are of the last slot that all reported, if that is recent."""
         roster, whole = self.run.roster, self._whole

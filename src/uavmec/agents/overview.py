@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -74,7 +74,18 @@ class Lookout:
 
     def note(self, report: Telemetry, delays: Counter[int], apart_s: Mapping[str, float]) -> None:
         """`delays` counts the run's tasks so far, by slots."""
-        for slot, reports in self._book.add(report.stamp.sender, report.stamp.slot, report):
+        self._show(self._book.add(report.stamp.sender, report.stamp.slot, report), delays, apart_s)
+
+    def finish(self, delays: Counter[int], apart_s: Mapping[str, float]) -> None:
+        self._show(self._book.rest(), delays, apart_s)
+
+    def _show(
+        self,
+        slots: Iterable[tuple[int, dict[str, Telemetry]]],
+        delays: Counter[int],
+        apart_s: Mapping[str, float],
+    ) -> None:
+        for slot, reports in slots:
             if reports:
                 self._last |= reports
                 self.overviews.append(self._overview(slot, delays - self._delays, apart_s))

@@ -29,3 +29,8 @@ class SlotBook(Generic[Item]):
         ):
             self._next += 1
             yield self._next - 1, self._open.pop(self._next - 1, {})
+
+    def rest(self) -> list[tuple[int, dict[str, Item]]]:
+        """The slots that are still waited for, at the end."""
+        rest, self._open, self._next = sorted(self._open.items()), {}, self.now + 1
+        return rest

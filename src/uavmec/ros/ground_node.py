@@ -143,6 +143,8 @@ class GroundNode(Managed, SwarmNode):
 
     def _finish(self) -> None:
         if not self.over.done():
+            self.agent.stop_waiting()
+            self._bulletin.tell_news(self._lookout, self.agent.rollouts)
             self.over.set_result(None)
 
     def _stop_waiting(self) -> None:

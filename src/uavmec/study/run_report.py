@@ -84,7 +84,8 @@ def _map(board: Board) -> Plot:
         panel.plot(east_m, north_m, _MARKERS.get(kind, "s"), color=colour)
         if kind != "terminal":
             panel.annotate(name, (east_m, north_m), (4, 4), textcoords="offset points", fontsize=7)
-    panel.set(xlabel="east, m", ylabel="north, m", aspect="equal")
+    square_m = np.array([-0.05, 1.05]) * board.about["scenario"]["area_m"]
+    panel.set(xlabel="east, m", ylabel="north, m", aspect="equal", xlim=square_m, ylim=square_m)
     return Plot("map", "The UAVs' tracks, and where all were at the end", sheet.finish())
 
 

@@ -46,7 +46,9 @@ export function drawMap(about, view, tracks) {
     nodes("terminals", about, view, /^terminal/, "circle", BLUE, 7),
     nodes("UAVs", about, view, /^uav/, "triangle-up", ORANGE, 14),
   ];
-  const axis = (text) => ({ title: { text, standoff: 4 }, zeroline: false, gridcolor: "#eef1f5" });
+  // The square, and not a cloud far outside it.
+  const range = () => [-0.05 * side, 1.05 * side];
+  const axis = (text) => ({ title: { text, standoff: 4 }, range: range(), zeroline: false, gridcolor: "#eef1f5" });
   return Plotly.react("map", traces, {
     uirevision: "kept", font: FONT, margin: { l: 50, r: 8, t: 24, b: 36 },
     legend: { orientation: "h", y: 1.06 }, xaxis: axis("east, m"), yaxis: { ...axis("north, m"), scaleanchor: "x" },
