@@ -112,7 +112,9 @@ class Lookout:
                 view.link_from += [number] * len(ends)
                 view.link_to += ends
         figures = summarise(self._run.scenario, terms, 1, (0.0, 0.0), delays)
-        view.figures = [math.nan if figures[key] is None else figures[key] for key in self._figures]
+        if 2 * view.health.count("silent") > len(view.health):
+            figures = {}  # what a few nodes add up to would pass for a sudden drop
+        view.figures = [math.nan if figures.get(k) is None else figures[k] for k in self._figures]
         return view
 
 

@@ -20,7 +20,7 @@ function movePlayhead(state) {
 async function draw(state) {
   const { about, view } = state;
   byId("player").hidden = !state.replay;
-  setText(byId("run"), `${about.kind}, policy ${about.policy}, ${about.namespace}`);
+  setText(byId("run"), `${about.kind} in ${about.namespace}, started with ${about.policy}`);
   setText(byId("slot"), `slot ${view.slot.toLocaleString()}${about.slots ? ` of ${about.slots.toLocaleString()}` : ""}`);
   drawNodes(about, view);
   drawRollout(state.rollout, state.replay);

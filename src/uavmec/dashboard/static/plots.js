@@ -46,12 +46,16 @@ export function drawMap(about, view, tracks) {
     nodes("terminals", about, view, /^terminal/, "circle", BLUE, 7),
     nodes("UAVs", about, view, /^uav/, "triangle-up", ORANGE, 14),
   ];
-  // The square, and not a cloud far outside it.
-  const range = () => [-0.05 * side, 1.05 * side];
-  const axis = (text) => ({ title: { text, standoff: 4 }, range: range(), zeroline: false, gridcolor: "#eef1f5" });
+  // The square, and a cloud too unless it is far outside.
+  const axis = (text, places) => {
+    const shown = [0, side, ...places.filter((metres) => Math.abs(metres - side / 2) < side)];
+    const range = [Math.min(...shown) - 0.07 * side, Math.max(...shown) + 0.07 * side];
+    return { title: { text, standoff: 4 }, range, zeroline: false, gridcolor: "#eef1f5" };
+  };
   return Plotly.react("map", traces, {
     uirevision: "kept", font: FONT, margin: { l: 50, r: 8, t: 24, b: 36 },
-    legend: { orientation: "h", y: 1.06 }, xaxis: axis("east, m"), yaxis: { ...axis("north, m"), scaleanchor: "x" },
+    legend: { orientation: "h", y: 1.06 },
+    xaxis: axis("east, m", view.east_m), yaxis: { ...axis("north, m", view.north_m), scaleanchor: "x" },
   }, CONFIG);
 }
 
