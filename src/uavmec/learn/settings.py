@@ -4,13 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from uavmec.scenario.schema import NotNegative, Number, Positive, Section
+from uavmec.scenario.sections import Fraction, NotNegative, Number, Positive, Section
 
 Size = Annotated[int, Field(strict=True, ge=1, le=10**8)]
 Count = Annotated[int, Field(strict=True, ge=0)]
 Width = Annotated[int, Field(strict=True, ge=1, le=4096)]
 Layers = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
-Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
 Discount = Annotated[float, Field(strict=True, ge=0, lt=1)]
 Batch = Annotated[int, Field(strict=True, ge=2, le=65_536)]
 Updates = Annotated[float, Field(strict=True, gt=0, le=1000)]

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, StrictBool, model_validator
 
 from uavmec.policy.bundle import Role
-from uavmec.scenario.schema import NotNegative, Positive, Section
+from uavmec.scenario.sections import NotNegative, Positive, Section
 from uavmec.scenario.settings import Model, flatten, parse_yaml, split_pair, validate
 
 Count = Annotated[int, Field(strict=True, ge=1, le=10_000)]

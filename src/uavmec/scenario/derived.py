@@ -8,12 +8,12 @@ import numpy as np
 from uavmec.arrays import Floats
 from uavmec.errors import UserError
 from uavmec.physics import constants, layout
+from uavmec.scenario.channel import Propagation
 from uavmec.scenario.schema import (
     AccessScenario,
     EdgeScenario,
     FleetScenario,
     FlyingScenario,
-    Propagation,
     Scenario,
     SwarmScenario,
 )

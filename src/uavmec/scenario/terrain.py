@@ -13,8 +13,9 @@ from uavmec.arrays import Ints
 from uavmec.physics.constants import Terrain
 from uavmec.scenario import derived, path_loss
 from uavmec.scenario.arrivals import terminal_numbers
+from uavmec.scenario.channel import SIGHT_CURVES, Propagation
 from uavmec.scenario.roster import Roster
-from uavmec.scenario.schema import SIGHT_CURVES, EdgeScenario, FlyingScenario, Propagation
+from uavmec.scenario.schema import EdgeScenario, FlyingScenario
 from uavmec.scenario.table import MICROSECONDS, TIME, Table, column_key
 
 log = logging.getLogger("uavmec")
