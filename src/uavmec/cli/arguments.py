@@ -79,6 +79,10 @@ def declare_changes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=whole_number(0, 2**63 - 1), default=0, help="keys every random draw (0)"
     )
+    declare_json(parser)
+
+
+def declare_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object on stdout")
 
 

@@ -5,6 +5,8 @@ import json
 import math
 from typing import Any
 
+from uavmec.cli.arguments import declare_json
+
 EXAMPLE = "uavmec channel fit drive.csv"
 
 
@@ -24,7 +26,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     fit = actions.add_parser("fit", help=text, description=text, example=EXAMPLE)
     fit.add_argument("log", metavar="LOG.csv", help="with distance_m and path_loss_db columns")
     fit.add_argument("--tx-dbm", type=_dbm, help="the power sent, for a log of rssi_dbm")
-    fit.add_argument("--json", action="store_true", help="print one JSON object on stdout")
+    declare_json(fit)
 
 
 def run(arguments: argparse.Namespace) -> int:

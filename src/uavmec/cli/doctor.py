@@ -3,11 +3,13 @@
 import argparse
 import json
 
+from uavmec.cli.arguments import declare_json
+
 EXAMPLE = "uavmec doctor --json"
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print one JSON object on stdout")
+    declare_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from uavmec.cli.arguments import whole_number
+from uavmec.cli.arguments import declare_json, whole_number
 from uavmec.errors import UserError
 
 
@@ -23,7 +23,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=whole_number(0, 2**62), default=0, help="of the first (0)")
     parser.add_argument("--jobs", type=whole_number(1, 4096), help="at once (one for each core)")
     parser.add_argument("--out", type=Path, metavar="DIR", help="keep the bundles in this new one")
-    parser.add_argument("--json", action="store_true", help="print one JSON object on stdout")
+    declare_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -4,13 +4,15 @@ import argparse
 import json
 from pathlib import Path
 
+from uavmec.cli.arguments import declare_json
+
 EXAMPLE = "uavmec report flight-1"
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="as `up --record` wrote it")
     parser.add_argument("--out", type=Path, metavar="DIR", help="for the report (DIR/report)")
-    parser.add_argument("--json", action="store_true", help="print one JSON object on stdout")
+    declare_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from uavmec.cli import drill
-from uavmec.cli.arguments import declare_pairs, declare_scenario
+from uavmec.cli.arguments import declare_json, declare_pairs, declare_scenario
 
 if TYPE_CHECKING:
     from uavmec.rollout.orders import Operator
@@ -60,7 +60,7 @@ def _declare_action(name: str, parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--network", action="store_true", help="use your own DDS settings, and not loopback"
     )
-    parser.add_argument("--json", action="store_true", help="print one JSON object on stdout")
+    declare_json(parser)
 
 
 def _reason(text: str) -> str:
