@@ -41,15 +41,29 @@ def test_gain_and_rate_on_a_worked_example():
     assert channel.path_gain(PLAIN, 0.0, 0.0, 0.0) == 1e-4
 
 
+def test_the_cosine_is_exact_to_rounding():
+    turns = [0.0, 0.25, 0.5, -0.5, 1.0, 1e9 + 0.125, *np.random.default_rng(1).uniform(-9, 9, 2000)]
+    for one in turns:
+        expected = math.cos(math.tau * math.remainder(one, 1.0))
+        assert draws.cos_of_turns(one) == pytest.approx(expected, abs=1e-15)
+
+
+def fading(link):
+    """Over many slots, as a factor on the gain at 1 m."""
+    gains = np.empty((20_000, 1))
+    for slot, out in enumerate(gains):
+        draw = KEYS[0], draws.UPLINK_GAIN, slot, 0
+        channel.measure_gains(link, None, draw, np.zeros(3), np.zeros((1, 3)), out)
+    return gains[:, 0] / link.gain_at_1m
+
+
 def test_shadowing_is_log_normal():
-    decibels = [
-        10 * math.log10(channel.fading(PLAIN._replace(shadowing_db=6.0), key, 0)) for key in KEYS
-    ]
+    decibels = 10 * np.log10(fading(PLAIN._replace(shadowing_db=6.0)))
     assert stats.kstest(decibels, stats.norm(0, 6).cdf).pvalue > 0.001
 
 
 @pytest.mark.parametrize("k", [0.5, 10.0])
 def test_fading_is_rician_with_unit_power(k):
-    amplitudes = np.sqrt([channel.fading(PLAIN._replace(rician_k=k), key, 1) for key in KEYS])
+    amplitudes = np.sqrt(fading(PLAIN._replace(rician_k=k)))
     rice = stats.rice(math.sqrt(2 * k), scale=math.sqrt(0.5 / (k + 1)))
     assert stats.kstest(amplitudes, rice.cdf).pvalue > 0.001

@@ -6,6 +6,7 @@ from uavmec.arrays import Floats
 from uavmec.physics import draws
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Link, Terrain
+from uavmec.physics.efficiency import nats_of
 from uavmec.physics.terrain import (
     is_blocked,
     logged_at_range_db,
@@ -19,19 +20,13 @@ _NEPERS_PER_DB = math.log(10.0) / 10.0
 
 
 @compiled
-def path_gain(link: Link, east_m: float, north_m: float, up_m: float) -> float:
-    """Path loss over a 3-D offset. The model holds from its 1 m reference outwards."""
+def path_gain(
+    link: Link, east_m: float, north_m: float, up_m: float, loss_db: float = 0.0
+) -> float:
+    """Path loss over a 3-D offset, and `loss_db` more. It holds from its 1 m reference outwards."""
     squared_m2 = max(east_m * east_m + north_m * north_m + up_m * up_m, 1.0)
-    return link.gain_at_1m * math.pow(squared_m2, -0.5 * link.exponent)
-
-
-@compiled
-def fading(link: Link, key: int, peer: int) -> float:
-    """Log-normal shadowing (H15) times Rician fading of mean power 1."""
-    factor = 1.0
-    if link.shadowing_db > 0.0:
-        factor = math.exp(_NEPERS_PER_DB * link.shadowing_db * draws.normal(key, 3 * peer))
-    return factor * _rician(link.rician_k, key, peer) if math.isfinite(link.rician_k) else factor
+    nepers = 0.5 * link.exponent * math.log(squared_m2) + _NEPERS_PER_DB * loss_db
+    return link.gain_at_1m * math.exp(-nepers)
 
 
 @compiled
@@ -46,16 +41,17 @@ def _rician(k: float, key: int, peer: int) -> float:
 def measure_gains(
     link: Link, terrain: Terrain | None, draw: Draw, node_m: Floats, peers_m: Floats, out: Floats
 ) -> None:
-    """One node's gain to each peer in one slot. Interference counts as a lower gain."""
+    """One node's gain to each peer in one slot. Interference counts as a lower gain.
+
+    On open ground it is path loss, log-normal shadowing (H15) and Rician fading of mean power 1.
+    """
     key = draws.entity_key(*draw)
     for peer in range(len(peers_m)):
         if terrain is None:
-            out[peer] = fading(link, key, peer) * path_gain(
-                link,
-                peers_m[peer, 0] - node_m[0],
-                peers_m[peer, 1] - node_m[1],
-                peers_m[peer, 2] - node_m[2],
-            )
+            loss_db = -link.shadowing_db * draws.normal(key, 3 * peer) if link.shadowing_db else 0.0
+            out[peer] = _path_gain_between(link, node_m, peers_m[peer], loss_db)
+            if math.isfinite(link.rician_k):
+                out[peer] *= _rician(link.rician_k, key, peer)
         else:
             gain = _logged_gain(link, terrain, draw, node_m, peers_m, peer)
             if math.isnan(gain):
@@ -95,7 +91,7 @@ def _modelled_gain(
     )
     if is_blocked(terrain, link_key, slot, node_m, peer_m):
         loss_db, direct = loss_db + terrain.blockage_db, False
-    gain = math.exp(-_NEPERS_PER_DB * loss_db) * _path_gain_between(link, node_m, peer_m)
+    gain = _path_gain_between(link, node_m, peer_m, loss_db)
     if math.isfinite(link.rician_k):
         gain *= _rician(link.rician_k if direct else 0.0, draws.entity_key(*draw), peer)
     return gain
@@ -128,8 +124,10 @@ def _chance(
 
 
 @compiled
-def _path_gain_between(link: Link, one_m: Floats, other_m: Floats) -> float:
-    return path_gain(link, other_m[0] - one_m[0], other_m[1] - one_m[1], other_m[2] - one_m[2])
+def _path_gain_between(link: Link, one_m: Floats, other_m: Floats, loss_db: float) -> float:
+    return path_gain(
+        link, other_m[0] - one_m[0], other_m[1] - one_m[1], other_m[2] - one_m[2], loss_db
+    )
 
 
 @compiled
@@ -138,7 +136,7 @@ def _noise_rise(link: Link, terrain: Terrain, draw: Draw, peer_m: Floats) -> flo
     rise, key = 1.0, draws.entity_key(draw[0], draws.INTERFERER, draw[2], draw[1])
     for index, interferer in enumerate(terrain.interferers):
         if draws.uniform(key, index) < interferer[4]:
-            heard_w_per_mhz = interferer[3] * _path_gain_between(link, interferer, peer_m)
+            heard_w_per_mhz = interferer[3] * _path_gain_between(link, interferer, peer_m, 0.0)
             rise += heard_w_per_mhz / link.noise_w_per_mhz
     return rise
 
@@ -159,4 +157,4 @@ def interfere(link: Link, sent_w_per_mhz: Floats, gains: Floats) -> None:
 def rate_mbps(link: Link, gain: float, power_w: float, bandwidth_mhz: float) -> float:
     """H16, G4, G5."""
     snr = power_w * gain / (link.noise_w_per_mhz * bandwidth_mhz)
-    return bandwidth_mhz * math.log1p(snr) / math.log(2.0)
+    return bandwidth_mhz * nats_of(snr) / math.log(2.0)

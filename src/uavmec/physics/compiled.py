@@ -15,11 +15,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """Compile without fast-math, so that nodes and simulator get the same bits."""
+    return _jit(function, counts_references=True)
+
+
+def compiled_in_place(function: Function) -> Function:
+    """For one that Python calls and that makes no array itself. Its arrays are then only lent.
+
+    Neither it nor its callees count their references, which would take a tenth of a slot's time.
+    """
+    return _jit(function, counts_references=False)
+
+
+def _jit(function: Function, counts_references: bool) -> Function:
     config = cast(Any, numba.config)
     users_cache_dir = config.CACHE_DIR
     config.CACHE_DIR = _cache_dir(Path(inspect.getfile(function)).parent, users_cache_dir)
     try:
-        return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+        jit = numba.njit(cache=True, error_model="numpy", forceinline=True, _nrt=counts_references)
+        return cast(Function, jit(function))
     finally:
         config.CACHE_DIR = users_cache_dir
 

@@ -28,6 +28,10 @@ INTERFERER = 15
 LOGGED_ROW = 16
 
 _POISSON_STEP = 256.0  # exp(-mean) must not underflow
+# sin(2π·x) / x in powers of x², highest first. Up to a quarter turn it is exact to rounding.
+_SINE_SERIES = tuple(
+    (-1) ** k * math.tau ** (2 * k + 1) / math.factorial(2 * k + 1) for k in reversed(range(11))
+)
 
 
 @compiled
@@ -59,7 +63,16 @@ def uniform(key: int, index: int) -> float:
 @compiled
 def normal(key: int, index: int) -> float:
     radius = math.sqrt(-2.0 * math.log(uniform(key, 2 * index)))
-    return radius * math.cos(2.0 * math.pi * uniform(key, 2 * index + 1))
+    return radius * cos_of_turns(uniform(key, 2 * index + 1))
+
+
+@compiled
+def cos_of_turns(turns: float) -> float:
+    """On random angles the C library's cosine, which branches, is several times slower."""
+    rest, series = 0.25 - abs(turns - np.rint(turns)), 0.0
+    for coefficient in _SINE_SERIES:
+        series = series * (rest * rest) + coefficient
+    return float(series * rest)
 
 
 @compiled

@@ -34,7 +34,9 @@ def smooth_normal(terrain: Terrain, key: int, slot: int, node_m: Floats, peer_m:
         turned = _WAVES[row, 0] * node_m[0] + _WAVES[row, 2] * node_m[1]
         turned += _WAVES[row, 1] * peer_m[0] + _WAVES[row, 3] * peer_m[1]
         aged = _WAVES[row, 4] * slot * terrain.fade_per_slot
-        field += math.cos(turned * terrain.fade_per_m + aged + 2.0 * math.pi * (place - row))
+        field += draws.cos_of_turns(
+            (turned * terrain.fade_per_m + aged) * (1.0 / math.tau) + place - row
+        )
     return field * math.sqrt(2.0 / _WAVES_IN_A_FIELD)
 
 

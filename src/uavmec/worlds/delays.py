@@ -8,23 +8,24 @@ from typing import NamedTuple
 import numpy as np
 
 from uavmec.arrays import Floats, Ints, Records
-from uavmec.physics.compiled import compiled
+from uavmec.physics.compiled import compiled, compiled_in_place
 from uavmec.physics.queues import DUST_MB
 from uavmec.worlds.access import AccessWorld
 from uavmec.worlds.edge_slot import EdgeState
 
-# A cell is a piece in a queue's linked list, a task, or free.
+# A cell is a piece in a queue's linked list, a task that is in pieces, or free.
 _CELL = np.dtype(
     [
         ("next", np.int32),
-        ("task", np.int32),
-        ("mb", np.float64),
+        ("task", np.int32),  # _NONE for a piece that is a run of whole, equal tasks
+        ("mb", np.float64),  # of each task in a run
         ("born_slot", np.int64),
-        ("pieces", np.int32),
+        ("count", np.int32),  # of a run's tasks, or of a task's pieces
         ("dropped", np.int32),
     ]
 )
 _NONE, _COMPUTED, _DROPPED = -1, -2, -3
+_CELLS_PER_FLOW = 4  # it may cut a run, begin a task and cut that
 
 
 class _Pool(NamedTuple):
@@ -32,6 +33,8 @@ class _Pool(NamedTuple):
     free: Ints  # the first free cell, and how many there are
     ends: Ints  # each queue's head and tail, by episode, terminal and place
     tasks_by_delay: Ints
+    flows: Ints  # room for one terminal's: the source and the target of each
+    flow_mb: Floats
 
 
 class DelayTracker:
@@ -41,28 +44,27 @@ class DelayTracker:
         self._world = world
         places = (*world.state.terminals.shape, world.server_count + 1)
         ends = np.full((*places, 2), _NONE)
-        self._pool = _Pool(np.zeros(0, _CELL), np.array([_NONE, 0]), ends, np.zeros(0, np.int64))
+        flows = world.server_count + world.forwarded()[0].shape[1] + 4
+        room = np.zeros(0, np.int64), np.empty((flows, 2), np.int64), np.empty(flows)
+        self._pool = _Pool(np.zeros(0, _CELL), np.array([_NONE, 0]), ends, *room)
 
     def follow(self) -> None:
-        world, pool = self._world, self._pool
-        counts, task_mb = world.arrivals
-        # Each arrival takes two cells, and each flow may split one piece.
-        missing = 2 * len(task_mb) + pool.ends.size - pool.free[1]
-        if missing > 0:
-            cells = np.concatenate([pool.cells, np.zeros(len(pool.cells) + missing, _CELL)])
-            _release_from(cells, pool.free, len(pool.cells))
-            pool = pool._replace(cells=cells)
+        world, pool, done = self._world, self._pool, 0
         if len(pool.tasks_by_delay) < world.slot:
             pool = pool._replace(tasks_by_delay=np.pad(pool.tasks_by_delay, (0, world.slot + 256)))
+        flows = world.state, *world.forwarded(), *world.arrivals, world.slot - 1
+        while (done := _follow(pool, *flows, done)) < world.state.terminals.size:
+            cells = np.concatenate([pool.cells, np.zeros(len(pool.cells) + 1024, _CELL)])
+            _release_from(cells, pool.free, len(pool.cells))
+            pool = pool._replace(cells=cells)
         self._pool = pool
-        _follow(pool, world.state, *world.forwarded(), counts, task_mb, world.slot - 1)
 
     def tasks_by_delay(self) -> dict[int, int]:
         counts = self._pool.tasks_by_delay
         return {int(delay): int(counts[delay]) for delay in np.flatnonzero(counts)}
 
 
-@compiled
+@compiled_in_place
 def _follow(
     pool: _Pool,
     state: EdgeState,
@@ -71,40 +73,48 @@ def _follow(
     counts: Ints,
     task_mb: Floats,
     slot: int,
-) -> None:
-    cells, free, all_ends, delays = pool
+    done: int,
+) -> int:
+    """Goes on after `done` terminals, and returns how many are done when cells run short."""
+    cells, free, all_ends, delays, flows, flow_mb = pool
     servers, cloud = state.held_mb.shape[1], 1 + state.admitting.shape[1]
-    flows = np.empty((servers + targets.shape[1] + 4, 2), np.int64)
-    flow_mb = np.empty(len(flows))
     arrived = 0
     for episode, i in np.ndindex(counts.shape[0], counts.shape[1]):
+        if episode * counts.shape[1] + i < done:
+            arrived += int(counts[episode, i])
+            continue
+        if free[1] < _CELLS_PER_FLOW * len(flows) + counts[episode, i]:
+            return done
         ends, own = all_ends[episode, i], state.terminals[episode, i]
-        row = 0
+        rows = 0
         for server in range(servers):
-            flows[row, 0], flows[row, 1] = server, _COMPUTED
-            flow_mb[row] = state.served_mb[episode, server, i]
-            row += 1
-        for uav, target in enumerate(targets[episode]):
-            flows[row, 0], flows[row, 1] = 1 + uav, _COMPUTED if target == cloud else target
-            flow_mb[row] = forwarded_mb[episode, uav, i]
-            row += 1
+            flows[rows, 0], flows[rows, 1] = server, _COMPUTED
+            flow_mb[rows] = state.served_mb[episode, server, i]
+            rows += flow_mb[rows] > 0.0
+        for uav in range(targets.shape[1]):
+            target = targets[episode, uav]
+            flows[rows, 0], flows[rows, 1] = 1 + uav, _COMPUTED if target == cloud else target
+            flow_mb[rows] = forwarded_mb[episode, uav, i]
+            rows += flow_mb[rows] > 0.0
         for target, mb in (
             (_COMPUTED, own.computed_mb),
             (0, own.to_bs_mb),
             (1 + own.sent_to_uav, own.to_uav_mb),
             (_DROPPED, state.terms[episode, i].dropped_mb),
         ):
-            flows[row, 0], flows[row, 1], flow_mb[row] = servers, target, mb
-            row += 1
-        for row in range(len(flows)):
-            if flow_mb[row] > 0.0:
-                _move(cells, free, ends, delays, flows[row, 0], flows[row, 1], flow_mb[row], slot)
-        for mb in task_mb[arrived : arrived + counts[episode, i]]:
-            task, piece = _claim(cells, free), _claim(cells, free)
-            cells[task].born_slot, cells[task].pieces, cells[task].dropped = slot, 1, 0
-            cells[piece].task, cells[piece].mb = task, mb
-            _append(cells, ends, servers, piece)
-        arrived += int(counts[episode, i])
+            flows[rows, 0], flows[rows, 1], flow_mb[rows] = servers, target, mb
+            rows += mb > 0.0
+        for row in range(rows):
+            _move(cells, free, ends, delays, flows[row, 0], flows[row, 1], flow_mb[row], slot)
+        first, last = arrived, arrived + counts[episode, i]
+        while arrived < last:
+            arrived += 1
+            if arrived == last or task_mb[arrived] != task_mb[first]:
+                run = _new(cells, free, _NONE, task_mb[first], slot, arrived - first)
+                _append(cells, ends, servers, run)
+                first = arrived
+        done += 1
+    return done
 
 
 @compiled
@@ -120,27 +130,41 @@ def _move(
 ) -> None:
     while mb > 0.0 and ends[source, 0] != _NONE:
         piece = ends[source, 0]
-        index = cells[piece].task
-        task = cells[index]
-        if cells[piece].mb <= mb + DUST_MB:
-            ends[source, 0] = cells[piece].next
+        head = cells[piece]
+        if head.mb * head.count <= mb + DUST_MB:
+            ends[source, 0] = head.next
         elif mb <= DUST_MB:
             break
+        elif head.mb <= mb + DUST_MB:
+            whole = min(int((mb + DUST_MB) / head.mb), head.count - 1)
+            head.count -= whole
+            piece = _new(cells, free, _NONE, head.mb, head.born_slot, whole)
         else:
-            cells[piece].mb -= mb
-            piece = _claim(cells, free)
-            cells[piece].task, cells[piece].mb = index, mb
-            task.pieces += 1
-        mb -= cells[piece].mb
+            if head.count > 1:  # the first task leaves its run
+                head.count -= 1
+                first = _new(cells, free, _NONE, head.mb, head.born_slot, 1)
+                cells[first].next, ends[source, 0] = piece, first
+                head = cells[first]
+            if head.task == _NONE:
+                head.task = _new(cells, free, _NONE, 0.0, head.born_slot, 1)
+            head.mb -= mb
+            cells[head.task].count += 1
+            piece = _new(cells, free, head.task, mb, head.born_slot, 1)
+        moved = cells[piece]
+        mb -= moved.mb * moved.count
         if target >= 0:
             _append(cells, ends, target, piece)
             continue
+        finished, dropped = moved.count, target == _DROPPED
+        if moved.task != _NONE:
+            task = cells[moved.task]
+            task.count -= 1
+            task.dropped |= dropped
+            finished, dropped = task.count == 0, task.dropped != 0
+            if finished:
+                _release(cells, free, moved.task)
+        tasks_by_delay[slot - moved.born_slot] += 0 if dropped else finished
         _release(cells, free, piece)
-        task.pieces -= 1
-        task.dropped |= target == _DROPPED
-        if task.pieces == 0:
-            tasks_by_delay[slot - task.born_slot] += not task.dropped
-            _release(cells, free, index)
 
 
 @compiled
@@ -154,11 +178,13 @@ def _append(cells: Records, ends: Ints, place: int, piece: int) -> None:
 
 
 @compiled
-def _claim(cells: Records, free: Ints) -> int:
-    cell: int = free[0]
-    free[0] = cells[cell].next
+def _new(cells: Records, free: Ints, task: int, mb: float, born_slot: int, count: int) -> int:
+    index: int = free[0]
+    cell = cells[index]
+    free[0] = cell.next
     free[1] -= 1
-    return cell
+    cell.task, cell.mb, cell.born_slot, cell.count, cell.dropped = task, mb, born_slot, count, 0
+    return index
 
 
 @compiled

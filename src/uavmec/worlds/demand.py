@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from uavmec.arrays import Floats, Ints
 from uavmec.physics import draws, mobility
 from uavmec.physics.channel import interfere, measure_gains
-from uavmec.physics.compiled import compiled
+from uavmec.physics.compiled import compiled, compiled_in_place
 from uavmec.physics.constants import Link, Terrain
 from uavmec.scenario import derived
 from uavmec.scenario.arrivals import read_trace
@@ -81,7 +81,8 @@ class Demand:
 
     def gains(self, slot: int, radios_m: Floats) -> Floats:
         """To each radio, from where `positions_m` last put the terminals."""
-        gains = _measure(self._link, self._terrain, self._keys, slot, self._positions_m, radios_m)
+        gains = np.empty((*self._positions_m.shape[:2], radios_m.shape[1]))
+        _measure(self._link, self._terrain, self._keys, slot, self._positions_m, radios_m, gains)
         if self.granted_w is not None:
             scenario = self._scenario
             bands_mhz = [
@@ -116,7 +117,7 @@ class Demand:
         _drift(*square, travelled_m, self._keys, self._legs, self._offsets_m, self._positions_m)
 
 
-@compiled
+@compiled_in_place
 def _measure(
     link: Link,
     terrain: Terrain | None,
@@ -124,14 +125,13 @@ def _measure(
     slot: int,
     positions_m: Floats,
     radios_m: Floats,
-) -> Floats:
-    gains = np.empty((len(keys), positions_m.shape[1], radios_m.shape[1]))
+    gains: Floats,
+) -> None:
     for episode in range(len(keys)):
         peers_m = radios_m[episode]
         for i in range(positions_m.shape[1]):
             draw = int(keys[episode]), draws.UPLINK_GAIN, slot, i
             measure_gains(link, terrain, draw, positions_m[episode, i], peers_m, gains[episode, i])
-    return gains
 
 
 @compiled

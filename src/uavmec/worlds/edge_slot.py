@@ -11,7 +11,7 @@ import numpy as np
 from uavmec.arrays import Flags, Floats, Ints, Records
 from uavmec.physics import layout, queues
 from uavmec.physics.admission import grant_at_bs, grant_at_uav, serve_at_uav, uav_energy_j
-from uavmec.physics.compiled import compiled
+from uavmec.physics.compiled import compiled, compiled_in_place
 from uavmec.physics.constants import Access
 from uavmec.physics.terminal import follow_grants, observe_terminal
 from uavmec.physics.uplink import POWER_W
@@ -48,17 +48,14 @@ class EdgeState(NamedTuple):
     uav_energy_j: Floats
 
 
-@compiled
+@compiled_in_place
 def observe(access: Access, state: EdgeState, gains: Floats, slot: int) -> None:
     """Step 1."""
-    radios = state.radios_m.shape[1]
-    held_mb = np.empty(radios)
     for episode in range(len(state.keys)):
         admitting = state.admitting[episode]
         for i in range(state.terminals.shape[1]):
             own = state.terminals[episode, i]
-            for radio in range(radios):
-                held_mb[radio] = state.held_mb[episode, radio, i]
+            held_mb = state.held_mb[episode, :, i]
             queue_mb = own.backlog_mb, own.virtual_local_mb, own.virtual_uav_mb
             history_mb, out = state.history_mb[episode, i], state.fields[episode, i]
             own.serving = observe_terminal(
@@ -66,7 +63,7 @@ def observe(access: Access, state: EdgeState, gains: Floats, slot: int) -> None:
             )
 
 
-@compiled
+@compiled_in_place
 def bid_and_serve(
     access: Access,
     state: EdgeState,
@@ -76,6 +73,18 @@ def bid_and_serve(
     granted_w: Floats | None,
 ) -> None:
     """Steps 2 to 4. `granted_w` is filled in, as `Demand` has it."""
+    _bid_and_serve(access, state, positions_m, scores, slot, granted_w)
+
+
+@compiled
+def _bid_and_serve(
+    access: Access,
+    state: EdgeState,
+    positions_m: Floats,
+    scores: Floats,
+    slot: int,
+    granted_w: Floats | None,
+) -> None:
     count = state.terminals.shape[1]
     granted, grants = np.empty((2, count), np.bool_), np.zeros((count, 2, 4))
     own_granted, received_mb = np.empty(2, np.bool_), np.empty(count)
@@ -179,7 +188,7 @@ def complete(
         out[i] = served_mb[i]
 
 
-@compiled
+@compiled_in_place
 def close(access: Access, state: EdgeState, counts: Ints, task_mb: Floats, slot: int) -> None:
     """Step 5."""
     first_task, uavs = 0, state.admitting.shape[1]
