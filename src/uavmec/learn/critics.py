@@ -4,12 +4,14 @@ Values lead with the twin, of which there may be just one. A distributional crit
 deviation of the team's return.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from uavmec.learn.dense import dense
 from uavmec.learn.settings import Matd3Settings
 from uavmec.scenario.schema import EdgeScenario
 
@@ -44,7 +46,7 @@ class Situation(NamedTuple):
 
 
 class TwinLinear(nn.Module):
-    """Independent layers in one product. Rows are (twin, row, feature)."""
+    """The weights of one layer of each twin."""
 
     def __init__(self, twins: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
         super().__init__()
@@ -52,16 +54,32 @@ class TwinLinear(nn.Module):
         self.weight = nn.Parameter(torch.empty(twins, inputs, outputs).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.empty(twins, 1, outputs).uniform_(-bound, bound))
 
+
+class TwinPerceptron(nn.Sequential):
+    def __init__(self, inputs: int, outputs: int, settings: Matd3Settings) -> None:
+        twins, sizes = 1 + settings.twin_critics, [inputs, *settings.critic_layers]
+        layers: list[nn.Module] = []
+        for before, after in pairwise(sizes):
+            layers += [TwinLinear(twins, before, after), nn.ReLU()]
+        super().__init__(*layers, TwinLinear(twins, sizes[-1], outputs, gain=0.1))
+        self._linears = [layer for layer in self if isinstance(layer, TwinLinear)]
+
     def forward(self, rows: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, rows.expand(len(self.bias), -1, -1), self.weight)
+        """By twin, row and output."""
+        return _through(rows, [(one.weight, one.bias) for one in self._linears], 2)
+
+    def held(self, rows: Tensor, twins: int) -> Tensor:
+        """Of so many twins at most. The weights get no gradient."""
+        layers = [(one.weight.detach(), one.bias.detach()) for one in self._linears]
+        return _through(rows, layers, twins)
 
 
-def _twin_perceptron(inputs: int, outputs: int, settings: Matd3Settings) -> nn.Sequential:
-    twins, sizes = 1 + settings.twin_critics, [inputs, *settings.critic_layers]
-    layers: list[nn.Module] = []
-    for before, after in pairwise(sizes):
-        layers += [TwinLinear(twins, before, after), nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers, TwinLinear(twins, sizes[-1], outputs, gain=0.1))
+def _through(rows: Tensor, layers: Sequence[tuple[Tensor, Tensor]], twins: int) -> Tensor:
+    outputs = [rows] * twins
+    for depth, (weights, biases) in enumerate(layers, 1):
+        each = zip(outputs, weights.mT.unbind(), biases.squeeze(1).unbind(), strict=False)
+        outputs = [dense(*operands, relu=depth < len(layers)) for operands in each]
+    return torch.stack(outputs)
 
 
 def _spreads(outputs: Tensor) -> Tensor:
@@ -77,16 +95,19 @@ class JointCritic(nn.Module):
     ) -> None:
         super().__init__()
         inputs = terminals * (features + 3)
-        self.body = _twin_perceptron(inputs, terminals + distributional, settings)
+        self.body = TwinPerceptron(inputs, terminals + distributional, settings)
 
     def forward(self, situation: Situation, scores: Tensor) -> tuple[Tensor, Tensor]:
-        features, serving, (terminals, uavs, *_) = situation
-        sides = (2.0 * serving.unsqueeze(-1) + 1.0) / uavs - 1.0
-        outputs = self.body(torch.cat([features, sides, scores], dim=-1).flatten(1))
+        outputs, terminals = self.body(self._rows(situation, scores)), situation.contest.terminals
         return outputs[..., :terminals], _spreads(outputs[..., terminals:])
 
-    def smooth_values(self, situation: Situation, scores: Tensor) -> Tensor:
-        return self.forward(situation, scores)[0]
+    def smooth_values(self, situation: Situation, scores: Tensor, twins: int) -> Tensor:
+        outputs = self.body.held(self._rows(situation, scores), twins)
+        return outputs[..., : situation.contest.terminals]
+
+    def _rows(self, situation: Situation, scores: Tensor) -> Tensor:
+        sides = (2.0 * situation.serving.unsqueeze(-1) + 1.0) / situation.contest.uavs - 1.0
+        return torch.cat([situation.features, sides, scores], dim=-1).flatten(1)
 
 
 class RankedCritic(nn.Module):
@@ -102,29 +123,26 @@ class RankedCritic(nn.Module):
         super().__init__()
         self.softness = settings.rank_softness
         # Outputs: the value unadmitted, and what the UAV, the BS and being in both lists add.
-        self.body = _twin_perceptron(3 * features + 1, 4 + distributional, settings)
+        self.body = TwinPerceptron(3 * features + 1, 4 + distributional, settings)
 
     def forward(self, situation: Situation, scores: Tensor) -> tuple[Tensor, Tensor]:
         with torch.no_grad():
             outcomes = self.outcomes(situation, scores, soft=False)
-        worths = self._worths(situation)
+        worths = self.body(self._rows(situation))
         return (worths[..., :4] * outcomes).sum(dim=-1), _spreads(worths[..., 4:].mean(dim=2))
 
-    def smooth_values(self, situation: Situation, scores: Tensor) -> Tensor:
+    def smooth_values(self, situation: Situation, scores: Tensor, twins: int) -> Tensor:
         """With the ranks smoothed, so that they have a gradient."""
-        with torch.no_grad():
-            worths = self._worths(situation)[..., :4]
+        worths = self.body.held(self._rows(situation), twins)[..., :4]
         return (worths * self.outcomes(situation, scores, soft=True)).sum(dim=-1)
 
-    def _worths(self, situation: Situation) -> Tensor:
-        features, serving, contest = situation
+    def _rows(self, situation: Situation) -> Tensor:
+        features, _, contest = situation
         members = situation.members().float()
         counted = torch.cat([features, torch.ones_like(features[..., :1])], dim=-1)
         rivals = (members.mT @ (members @ counted) - counted) * (contest.uavs / contest.terminals)
         everyone = features.mean(dim=1, keepdim=True).expand_as(features)
-        rows = torch.cat([features, rivals, everyone], dim=-1).flatten(0, 1)
-        worths: Tensor = self.body(rows).unflatten(1, serving.shape)
-        return worths
+        return torch.cat([features, rivals, everyone], dim=-1)
 
     def outcomes(self, situation: Situation, scores: Tensor, soft: bool) -> Tensor:
         """By agent: 1, then how far it is admitted by its UAV, by the BS, and in both lists."""

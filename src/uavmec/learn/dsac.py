@@ -88,7 +88,7 @@ class Dsac(Matd3):
 
     def actor_loss(self, batch: Batch, outputs: Tensor) -> Tensor:
         scores, log_densities = self._drawn(outputs)
-        values = self.critic.online.smooth_values(self.situation(batch), scores)
+        values = self.critic.online.smooth_values(self.situation(batch), scores, 2)
         soft: Tensor = lower_twin(values, values) - self.temperature.online() * log_densities
         entropy = -log_densities.detach().mean()
         excess = entropy - self.settings.target_entropy

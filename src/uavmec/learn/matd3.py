@@ -145,7 +145,7 @@ class Matd3(Learner):
 
     def actor_loss(self, batch: Batch, outputs: Tensor) -> Tensor:
         """H46."""
-        values = self.critic.online.smooth_values(self.situation(batch), torch.tanh(outputs))[0]
+        values = self.critic.online.smooth_values(self.situation(batch), torch.tanh(outputs), 1)
         return -(values * batch["weights"]).mean()
 
     @torch.no_grad()

@@ -7,17 +7,36 @@ from typing import Any, Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
+from uavmec.learn.dense import dense
+
 Network = TypeVar("Network", bound=nn.Module)
+_LONGEST_GRADIENT = 10.0
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
+_ADAM |= {"amsgrad": False, "maximize": False}
+
+
+class _Perceptron(nn.Sequential):
+    def forward(self, rows: Tensor) -> Tensor:
+        """A ReLU that follows a linear layer at once is run as a part of it."""
+        layers = list(self)
+        while layers:
+            layer = layers.pop(0)
+            if isinstance(layer, nn.Linear):
+                relu = bool(layers) and isinstance(layers[0], nn.ReLU) and bool(layers.pop(0))
+                rows = dense(rows, layer.weight, layer.bias, relu)
+            else:
+                rows = layer(rows)
+        return rows
 
 
 def perceptron(sizes: list[int], layer_norm: bool = False) -> nn.Sequential:
     layers: list[nn.Module] = []
     for before, after in pairwise(sizes[:-1]):
-        layers += [nn.Linear(before, after), *[nn.LayerNorm(after)] * layer_norm, nn.ReLU()]
+        layers += [nn.Linear(before, after), *[nn.LayerNorm(after)] * layer_norm, nn.ReLU(True)]
     last = nn.Linear(sizes[-2], sizes[-1])
     last.weight.data *= 0.1  # start undecided
     last.bias.data *= 0.0
-    return nn.Sequential(*layers, last)
+    return _Perceptron(*layers, last)
 
 
 class Trained(Generic[Network]):
@@ -29,17 +48,27 @@ class Trained(Generic[Network]):
         self._rate = rate
         self._weights: list[Tensor] = list(self.online.parameters())
         self._target_weights: list[Tensor] = list(self.target.parameters())
-        self._optimiser = torch.optim.Adam(self._weights, rate, fused=True)
+        # Adam's, by name and weight. torch's own optimiser takes twice as long round its kernel.
+        self._moments = {
+            name: [
+                weight.new_zeros(() if name == "step" else weight.shape) for weight in self._weights
+            ]
+            for name in ("step", "exp_avg", "exp_avg_sq")
+        }
 
     def descend(self, loss: Tensor, rate_fraction: float) -> Tensor:
-        """One step. Returns the gradient's norm before clipping."""
-        gradients = list(torch.autograd.grad(loss, self._weights))
+        """One step of Adam. Returns the gradient's norm before clipping."""
+        gradients = [one.contiguous() for one in torch.autograd.grad(loss, self._weights)]
         norm: Tensor = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
-        torch._foreach_mul_(gradients, (10.0 / (norm + 1e-6)).clamp(max=1.0))
-        for weight, gradient in zip(self._weights, gradients, strict=True):
-            weight.grad = gradient.contiguous()
-        self._optimiser.param_groups[0]["lr"] = self._rate * rate_fraction
-        self._optimiser.step()
+        steps, means, squares = self._moments.values()
+        with torch.no_grad():
+            torch._foreach_add_(steps, 1)
+            torch._fused_adam_(
+                *(self._weights, gradients, means, squares, [], steps),
+                lr=self._rate * rate_fraction,
+                grad_scale=(norm / _LONGEST_GRADIENT).clamp(min=1.0),
+                **_ADAM,
+            )
         return norm
 
     @torch.no_grad()
@@ -48,15 +77,16 @@ class Trained(Generic[Network]):
         torch._foreach_lerp_(self._target_weights, self._weights, mix)
 
     def state(self) -> dict[str, Any]:
-        moments = self._optimiser.state_dict()["state"]
+        by_weight = zip(*self._moments.values(), strict=True)
         return {
             "online": dict(self.online.state_dict()),
             "target": dict(self.target.state_dict()),
-            "moments": [moments[index] for index in range(len(moments))],
+            "moments": [dict(zip(self._moments, one, strict=True)) for one in by_weight],
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.online.load_state_dict(state["online"])
         self.target.load_state_dict(state["target"])
-        moments = dict(enumerate(state["moments"]))
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        for index, saved in enumerate(state["moments"]):
+            for name, moments in self._moments.items():
+                moments[index].copy_(saved[name])

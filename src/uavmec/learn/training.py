@@ -1,8 +1,10 @@
 """The training loop: it runs the learners, validates, and keeps the best policy."""
 
 import copy
+import ctypes
 import functools
 import math
+import platform
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -32,6 +34,7 @@ _VALIDATION_SHARE = 0.2  # of a time budget, at most
 _STEPS_PER_VALIDATION = 25  # at least
 _UNTIMED_STEPS = 20  # they load the compiled code and fill the replay
 _WIDE_LAYER = 256  # up to this, a second thread costs more than it gives
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of malloc.h
 
 
 def train(
@@ -70,6 +73,7 @@ def _make_trainees(job: Job) -> list[Trainee]:
     if job.device == "cuda" and not torch.cuda.is_available():
         raise UserError("--device cuda: torch sees no GPU here; use --device cpu")
     device = torch.device("cuda" if job.device != "cpu" and torch.cuda.is_available() else "cpu")
+    _keep_freed_memory()
     torch.manual_seed(job.seed)
     variants = job.trained_on()
     trainees = [
@@ -80,6 +84,14 @@ def _make_trainees(job: Job) -> list[Trainee]:
     if max(max(*one.actor_layers, *one.critic_layers) for one in settings) <= _WIDE_LAYER:
         torch.set_num_threads(1)
     return trainees
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand each update's tensors back to the kernel, at a fifth of its time."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
 
 
 class Training:
