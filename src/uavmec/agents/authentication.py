@@ -12,7 +12,7 @@ import msgspec
 from uavmec.agents.messages import BROADCASTS, Holdings, Message
 from uavmec.scenario.roster import ALL_TERMINALS, ALL_UAVS
 
-_ENCODER = msgspec.msgpack.Encoder(enc_hook=lambda number: number.item())  # numpy's
+ENCODER = msgspec.msgpack.Encoder(enc_hook=lambda number: number.item())  # numpy's
 
 
 class Seal:
@@ -38,7 +38,7 @@ class Seal:
 def _tag(key: bytes, message: Message) -> bytes:
     stamp, kind = message.stamp, type(message).__name__
     content = kind, stamp[:5], stamp.phase, _content_getter(type(message))(message)  # type: ignore[arg-type]
-    return hmac.digest(key, _ENCODER.encode(content), "sha256")
+    return hmac.digest(key, ENCODER.encode(content), "sha256")
 
 
 @cache

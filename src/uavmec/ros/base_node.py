@@ -24,9 +24,11 @@ from uavmec.rollout.keys import Keys, own_shelf
 from uavmec.rollout.shelf import FolderShelf
 from uavmec.ros import codec
 from uavmec.ros.plain_node import QOS, PlainNode, tell
+from uavmec.ros.post_office import PostOffice
 from uavmec.scenario.loading import load_scenario
 
 _POLLS_PER_PHASE = 5
+_offices: dict[tuple[Future, str], PostOffice] = {}  # by process and air
 _background = ThreadPoolExecutor(1)
 
 
@@ -47,6 +49,7 @@ class SwarmNode(PlainNode):
         if not 0.0 < self.speed < math.inf:
             raise UserError("the parameter speed must be above 0")
         self.is_emulated = False  # until its outboxes show otherwise
+        self._office: PostOffice | None = None
         self._clocks_told, self._forged_told = set[str](), 0
 
     def make_host(self, name: str) -> Host | None:
@@ -59,15 +62,29 @@ class SwarmNode(PlainNode):
             raise UserError(f"{shelf} has no keys; make them with `uavmec rollout keys`")
         return Host(shelf, _defer, time.thread_time)
 
-    def open_outboxes(self, name: str) -> None:
-        """Remapping sends all of these topics to the air, and then one publisher serves them."""
+    def open_links(self, name: str, inbox_qos: Any) -> None:
+        """Remapping sends all outboxes to the air, and then one publisher serves them."""
         peers = self.run.roster.peers(name)
         topics = {peer: self.resolve_topic_name(f"{peer}/inbox") for peer in peers}
         publishers = {one: self.create_publisher(msg.Frame, one, QOS) for one in {*topics.values()}}
         self.outboxes = {peer: publishers[topic] for peer, topic in topics.items()}
-        self.is_emulated = self.resolve_topic_name("air") in publishers
+        self.create_subscription(
+            msg.Frame, "~/inbox", lambda frame: self.hear(codec.unpack(frame)), inbox_qos
+        )
+        self.is_emulated = (air := self.resolve_topic_name("air")) in publishers
+        if publishers.keys() == {air}:
+            if (self.over, air) not in _offices:
+                _offices[self.over, air] = PostOffice(self, publishers[air])
+            self._office = _offices[self.over, air]
+            self._office.serve(name, self.hear)
+
+    def hear(self, incoming: list[Message]) -> None:
+        """What came for it at one time."""
 
     def send(self, outgoing: Iterable[Message]) -> None:
+        if self._office and self._office.is_open:
+            self._office.send(outgoing)
+            return
         frames: dict[Any, list[Message]] = defaultdict(list)
         for message in outgoing:
             sender, address, *_ = message.stamp

@@ -2,7 +2,7 @@
 
 import dataclasses
 import typing
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
@@ -31,26 +31,15 @@ def decode(ros_message: Any) -> messages.Message:
 
 
 def pack(contents: Iterable[messages.Message]) -> Any:
-    return frame_of(map(encode, contents))
-
-
-def unpack(frame: Any) -> list[messages.Message]:
-    return [decode(item) for _, item in items_of(frame)]
-
-
-def frame_of(items: Iterable[Any]) -> Any:
-    """Of messages that are in their ROS form already."""
     frame = msg.Frame()
-    for item in items:
-        getattr(frame, _FRAME_LISTS[type(item).__name__]).append(item)
+    for message in contents:
+        getattr(frame, _FRAME_LISTS[type(message).__name__]).append(encode(message))
     return frame
 
 
-def items_of(frame: Any) -> Iterator[tuple[type[messages.Message], Any]]:
-    """Each with its kind, in the order of the frame's lists, of which the barriers' come last."""
-    for kind, name in _FRAME_LISTS.items():
-        for item in getattr(frame, name):
-            yield getattr(messages, kind), item
+def unpack(frame: Any) -> list[messages.Message]:
+    """In the order of the frame's lists, of which the barriers' come last."""
+    return [decode(item) for name in _FRAME_LISTS.values() for item in getattr(frame, name)]
 
 
 @cache

@@ -2,7 +2,8 @@
 
 import secrets
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from rclpy.task import Future
@@ -15,11 +16,14 @@ from uavmec.agents.messages import Barrier, Ready
 from uavmec.agents.pacing import VehicleTime
 from uavmec.agents.schedule import PHASES, has_turn, start_s
 from uavmec.errors import RunError
-from uavmec.ros import codec
+from uavmec.ros import codec, letters
 from uavmec.ros.base_node import SwarmNode
-from uavmec.ros.plain_node import AIR_QOS, QOS
+from uavmec.ros.courier import Courier
+from uavmec.ros.letters import Letter
+from uavmec.ros.plain_node import AIR_QOS
 from uavmec.scenario.roster import GROUND, MONITOR
 
+_OPENED = (Ready, *OVERHEARD)
 _WATCH_S = 0.05
 _BARRIER_TIMEOUT_S = 60.0
 
@@ -30,74 +34,87 @@ class EmulatorNode(SwarmNode):
         self._tick_s, self._ticked_s = start_s(1, self.run.scenario.slot_s) / self.speed, 0.0
         patience_s = self.setting("start_timeout_s", 300.0, "for all nodes to be ready")
         self._is_recorded = bool(self.setting("record", "", "slot 0 waits for the recorder too"))
-        self._vehicle_time, roster = VehicleTime(), self.run.roster
+        self._vehicle_time = VehicleTime()
         rehearse(ChannelEmulator(self.run, 0))
         self.agent = ChannelEmulator(self.run, secrets.randbits(63))
         self._clock_out = self.create_publisher(Clock, "/clock", 1)
-        self._inboxes = {
-            node: self.create_publisher(msg.Frame, f"{node}/inbox", QOS) for node in roster.kinds
-        }
-        self._sensors = {
-            (node, kind): self.create_publisher(
-                getattr(msg, kind.__name__), f"{node}/{kind.__name__.lower()}", QOS
-            )
-            for node, kind in self.agent.readings()
-        }
+        self._courier = Courier(self, self.agent)
         self.create_subscription(msg.Frame, "air", self._on_frame, AIR_QOS)
-        self._readings_sent = Counter[str]()
-        self._mail: dict[str, list[Any]] = defaultdict(list)
-        self._delayed: dict[int, list[tuple[str, Any]]] = defaultdict(list)  # by tick
+        self.create_subscription(msg.Post, "post", self._on_post, AIR_QOS)
+        self._delayed: dict[int, list[tuple[str, Letter]]] = defaultdict(list)  # by tick
         self._delivery_is_due = False
         self._tick = -1
-        self._awaited = set(roster.workers)
+        self._awaited = set(self.run.roster.workers)
         self._deadline_s = time.monotonic() + patience_s
         self.create_timer(_WATCH_S, self._watch)
 
     def _watch(self) -> None:
+        self._courier.look()
         unmatched = self._unmatched() if self._tick < 0 else set()
         if self._awaited or unmatched:
             if time.monotonic() > self._deadline_s:
                 missing = ", ".join(sorted(self._awaited | unmatched))
                 raise RunError(f"no answer from {missing}")
         elif self._tick < 0:
-            for node in self._inboxes:
-                self._post(node, Barrier(-1, 0))
-            self._deliver(*self._inboxes)
+            for node in self.run.roster.kinds:
+                self._courier.add(self.agent.to(node, Barrier(-1, 0)))
+            self._deliver_all()
             if not self.lock_step:
                 self.create_timer(self._tick_s, self._keep_pace)
             self._next_tick()
 
     def _unmatched(self) -> set[str]:
-        links = [*self._inboxes.items(), *((node, one) for (node, _), one in self._sensors.items())]
-        unmatched = {node for node, publisher in links if not publisher.get_subscription_count()}
-        if self._is_recorded and self._inboxes[GROUND].get_subscription_count() < 2:
+        topics = self._courier.topics
+        unmatched = {
+            node
+            for node, own in topics.items()
+            if not all(publisher.get_subscription_count() for publisher in own.values())
+        }
+        if self._is_recorded and topics[GROUND][None].get_subscription_count() < 2:
             unmatched.add(MONITOR)
-        readers = 0 if self.lock_step else len(self._inboxes)
+        readers = 0 if self.lock_step else len(topics)
         return unmatched | (
             {"/clock"} if self._clock_out.get_subscription_count() < readers else set()
         )
 
     def _on_frame(self, frame: Any) -> None:
-        """Messages go on as they came, since decoding each would be most of its work."""
-        for kind, item in codec.items_of(frame):
-            if kind is Ready:
-                self._on_ready(item.stamp.sender, item.tick)
+        self._carry(map(letters.letter_of, codec.unpack(frame)))
+
+    def _on_post(self, post: Any) -> None:
+        try:
+            sack = letters.sack_of(post)
+        except letters.UNREADABLE:
+            return
+        if sack.nodes:
+            self._courier.know_process(sack.nodes)
+        self._carry(sack.letters)
+
+    def _carry(self, aired: Iterable[Letter]) -> None:
+        mail = self._courier.mail
+        for letter in aired:
+            try:
+                kind, (address,) = letters.KINDS[letter.kind], letter.to
+                message = letter.opened() if kind in _OPENED else None
+            except letters.UNREADABLE:
                 continue
-            copies = self.agent.route(kind, item.stamp.sender, item.stamp.recipient)
-            if kind in OVERHEARD:
-                self.agent.overhear(codec.decode(item), bool(copies))
+            if isinstance(message, Ready):
+                self._on_ready(letter.sender, message.tick)
+                continue
+            copies = self.agent.route(kind, letter.sender, address)
+            if message:
+                self.agent.overhear(message, bool(copies))
             for node, delay in copies:
                 if delay:
-                    self._delayed[max(self._tick, 0) + delay].append((node, item))
+                    self._delayed[max(self._tick, 0) + delay].append((node, letter))
                 else:
-                    self._mail[node].append(item)
-        if self._mail and not (self.lock_step or self._delivery_is_due):
+                    mail[node].append(letter)
+        if mail and not (self.lock_step or self._delivery_is_due):
             self._delivery_is_due = True
-            self.executor.create_task(self._deliver_all)  # after the frames that have come by now
+            self.executor.create_task(self._deliver_all)  # after all that has come by now
 
     def _deliver_all(self) -> None:
         self._delivery_is_due = False
-        self._deliver(*self._mail)
+        self._courier.deliver([*self._courier.mail])
 
     def _on_ready(self, node: str, tick: int) -> None:
         if tick >= 0 and not self.lock_step:  # a vehicle's own clock
@@ -107,11 +124,8 @@ class EmulatorNode(SwarmNode):
             self._awaited.remove(node)
             if self._tick >= 0 and not self._awaited:
                 self._next_tick()
-        elif tick < 0 <= self._tick and node in self._inboxes:  # it has restarted
-            self._post(node, Barrier(-1, 0, self._tick))
-
-    def _post(self, node: str, barrier: Barrier) -> None:
-        self._mail[node].append(codec.encode(self.agent.to(node, barrier)))
+        elif tick < 0 <= self._tick and node in self.run.roster.kinds:  # it has restarted
+            self._courier.add(self.agent.to(node, Barrier(-1, 0, self._tick)))
 
     def _follow_vehicles(self, uav: str, own_tick: int) -> None:
         self._vehicle_time.note(uav, own_tick, self._tick, time.monotonic())
@@ -126,37 +140,30 @@ class EmulatorNode(SwarmNode):
             self._next_tick()
 
     def _next_tick(self) -> None:
-        for node, message in self._delayed.pop(self._tick, ()):
-            self._mail[node].append(message)
+        for node, letter in self._delayed.pop(self._tick, ()):
+            self._courier.mail[node].append(letter)
         if not self.lock_step:
-            self._deliver(*self._mail)
+            self._deliver_all()
         self._tick += 1
         if not self.lock_step or self._tick % PHASES == 0:
             self._clock_out.publish(Clock(clock=self.time_of(self._tick).to_msg()))
         for reading in self.agent.advance(self._tick):
-            node = reading.stamp.recipient
-            self._sensors[node, type(reading)].publish(codec.encode(reading))
-            self._readings_sent[node] += 1
+            self._courier.add(reading)
         if self.lock_step:
             self._raise_barriers()
+        else:
+            self._deliver_all()
 
     def _raise_barriers(self) -> None:
         """Mail waits for its recipient's turn, and then travels with the barrier."""
         run, tick = self.run, self._tick
         if tick % PHASES == 0:
-            self._deliver(GROUND)
+            self._courier.deliver([GROUND])
         if run.slots and tick >= run.slots * PHASES and not run.scenario.has_faults:
             return  # otherwise lost reports must be sent again
         kinds = run.roster.kinds
         turn = [one for one in run.roster.workers if has_turn(run.scenario.kind, kinds[one], tick)]
         self._awaited, self._deadline_s = set(turn), time.monotonic() + _BARRIER_TIMEOUT_S
-        for node in turn:
-            self._post(node, Barrier(tick, self._readings_sent[node]))
-        self._deliver(*turn)
+        self._courier.deliver(turn, tick)
         if not turn:
             self._next_tick()
-
-    def _deliver(self, *nodes: str) -> None:
-        for node in nodes:
-            if contents := self._mail.pop(node, None):
-                self._inboxes[node].publish(codec.frame_of(contents))

@@ -6,10 +6,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 from rclpy.task import Future
-from uavmec_msgs import msg, srv
+from uavmec_msgs import srv
 
 from uavmec.agents.ground import GroundController, make_rollouts
-from uavmec.agents.messages import Barrier
+from uavmec.agents.messages import Barrier, Message
 from uavmec.agents.overview import Lookout
 from uavmec.agents.schedule import PHASES
 from uavmec.errors import UserError
@@ -20,7 +20,6 @@ from uavmec.rollout.lesson import CANDIDATE
 from uavmec.rollout.package import write_package
 from uavmec.rollout.settings import live_settings
 from uavmec.rollout.telling import event_line
-from uavmec.ros import codec
 from uavmec.ros.base_node import SwarmNode
 from uavmec.ros.bulletin import Bulletin
 from uavmec.ros.lifecycle import Managed
@@ -52,8 +51,7 @@ class GroundNode(Managed, SwarmNode):
         self._slot, self._is_down = 0, False  # by the scenario's script
         self._started_s: float | None = None
         self._heard_s = self._shown_s = time.monotonic()  # of the last report that was new
-        self.open_outboxes(name)
-        self.create_subscription(msg.Frame, "~/inbox", self._on_frame, AIR_QOS)
+        self.open_links(name, AIR_QOS)
         self._past_end, self._waiting_s = False, 0.0
         self.create_timer(1.0, self._stop_waiting, clock=self.steady)
         if not self.lock_step:
@@ -153,10 +151,10 @@ class GroundNode(Managed, SwarmNode):
         if ended and time.monotonic() > max(self._heard_s, self._waiting_s) + _LAST_REPORTS_S:
             self._finish()
 
-    def _on_frame(self, frame: Any) -> None:
+    def hear(self, incoming: list[Message]) -> None:
         self._start()
         own_tick, reports = self.own_tick(), self.agent.reports
-        for message in codec.unpack(frame):
+        for message in incoming:
             if not isinstance(message, Barrier) and self._is_up(message.stamp.slot):
                 self.agent.receive(message, own_tick)
         self.send(self.agent.mail())

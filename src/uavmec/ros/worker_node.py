@@ -56,7 +56,7 @@ class WorkerNode(SwarmNode):
         self._readings = 0
         self._barrier: Barrier | None = None
 
-        self.open_outboxes(name)
+        self.open_links(name, QOS)
         self.outboxes[EMULATOR] = self.outboxes[GROUND]
         self._open_inputs()
         self._hello = None
@@ -92,7 +92,6 @@ class WorkerNode(SwarmNode):
         return worker
 
     def _open_inputs(self) -> None:
-        self.create_subscription(msg.Frame, "~/inbox", self._on_frame, QOS)
         for kind in READINGS:
             if kind in self.agent.reads:
                 topic = f"~/{kind.__name__.lower()}"
@@ -125,9 +124,9 @@ class WorkerNode(SwarmNode):
         if self.outboxes[EMULATOR].get_subscription_count() and not self.is_coming:
             self.send([self.agent.to(EMULATOR, Ready(-1))])
 
-    def _on_frame(self, frame: Any) -> None:
+    def hear(self, incoming: list[Message]) -> None:
         own_tick = self.own_tick()
-        for message in codec.unpack(frame):
+        for message in incoming:
             if isinstance(message, Barrier):
                 self._on_barrier(message)
             elif self.is_active and not self._is_down:
