@@ -4,10 +4,10 @@ import gc
 import json
 import sys
 from collections import Counter
-from dataclasses import fields, replace
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from rollouts import start, swarm_on, verdict
 from scipy import stats
 from support import ROOT, assert_balanced
@@ -159,7 +159,8 @@ def test_no_field_of_any_message_can_be_changed_on_the_way():
             swarm.agents[to].counts,
             "uav_2" if real.stamp.sender != "uav_2" else "uav_1",
         )
-        forgeries = [replace(real, **{field.name: "x"}) for field in fields(real)[1:]]
+        names = [name for name in real.__struct_fields__ if name != "stamp"]
+        forgeries = [replace(real, **{name: "x"}) for name in names]
         for change in (
             {"auth": b""},
             {"slot": 99},

@@ -49,10 +49,10 @@ def test_the_bs_counts_and_repairs_double_admissions(dual, admitted, doubled):
 def test_a_terminal_alone_and_on_two_links():
     grants = np.array([[1.0, 6.0, 0.2, 0.5], [3.0, 4.0, 0.1, 0.5]])
     alone_mb = math.sqrt((10 + 1.2) / (3 * 120 * 0.01))
-    assert follow_grants(ACCESS, 10.0, 0.0, np.zeros(2, bool), grants) == pytest.approx(
+    assert follow_grants(ACCESS, 10.0, 0.0, (False, False), grants) == pytest.approx(
         (alone_mb, 0, 0, 0.01 * alone_mb**3)
     )
-    both = follow_grants(ACCESS, 10.0, 0.0, np.ones(2, bool), grants)
+    both = follow_grants(ACCESS, 10.0, 0.0, (True, True), grants)
     assert both == pytest.approx((2.0, 3.0, 2.0, 0.15 + 0.08))
 
 

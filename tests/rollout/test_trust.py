@@ -1,8 +1,8 @@
 import stat
-from dataclasses import replace
 
 import onnx
 import pytest
+from msgspec.structs import replace
 from rollouts import bundle, history, running, start, swarm_on, version_of
 from support import ROOT
 

@@ -1,9 +1,11 @@
+import hashlib
 import typing
 
 import pytest
 
 from uavmec import load_scenario
 from uavmec.agents import messages
+from uavmec.agents.authentication import Seal
 from uavmec.agents.local import LocalSwarm
 from uavmec.agents.run import Run
 from uavmec.worlds.figures import Terms
@@ -20,6 +22,14 @@ def sample(kind):
     if kind in SAMPLES:
         return SAMPLES[kind]
     return kind(**{name: sample(hint) for name, hint in typing.get_type_hints(kind).items()})
+
+
+def by_post(message, wire=lambda post: post):
+    from uavmec.ros import letters
+
+    post = wire(letters.post_of(letters.Sack([letters.letter_of(message)])))
+    (letter,) = letters.sack_of(post).letters
+    return letter.opened()
 
 
 @pytest.mark.parametrize(
@@ -44,8 +54,19 @@ def test_every_message_survives_the_wire_exactly():
     for kind in KINDS:
         message = sample(kind)
         assert codec.decode(wire(codec.encode(message))) == message
+        assert by_post(message, wire) == message
         if kind not in messages.READINGS:
             assert codec.unpack(wire(codec.pack([message]))) == [message]
+
+
+def test_tags_are_those_of_earlier_versions():
+    """Or a swarm could not be upgraded one node at a time."""
+    seal, tags = Seal("uav_1", lambda other: b"k" * 32), hashlib.sha256()
+    for message in map(sample, KINDS):
+        message.stamp = message.stamp._replace(auth=b"")
+        seal.put_on(message)
+        tags.update(message.stamp.auth)
+    assert tags.hexdigest() == "8d234e9ec396362674b6d8c19eb0a14e3c4bee761570443e0a7125844440ca11"
 
 
 @pytest.mark.parametrize("kind", ["fleet", "swarm"])
@@ -57,7 +78,7 @@ def test_what_nodes_really_send_is_still_authentic_after_the_wire(kind):
 
     def air(name, message):
         kinds.add(type(message))
-        swarm.agents[name].receive(*codec.unpack(codec.pack([message])))
+        swarm.agents[name].receive(*codec.unpack(codec.pack([by_post(message)])))
         return ()
 
     run = Run(load_scenario(kind, ["channel.loss=0.1"]), 0, 12)

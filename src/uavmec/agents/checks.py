@@ -1,7 +1,8 @@
 """Whether a message is safe to act on. Its numbers go to compiled code that checks no bounds."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from uavmec.agents import messages
 from uavmec.jobs.outcome import MAX_BYTES
@@ -32,44 +33,69 @@ def is_sound(message: messages.Message, recipient: str, roster: Roster) -> bool:
     senders = _SENDERS.get(type(message))
     if senders and roster.kinds.get(message.stamp.sender) not in senders:
         return False
-    owners = len(roster.terminals or roster.uavs)
-    match message:
-        case messages.Gains(gains, position_m):
-            if roster.kinds[recipient] == "terminal":
-                return len(gains) == len(roster.radios) and _amounts(gains) and _place(position_m)
-            return len(gains) == len(roster.stations) and _amounts(gains)
-        case messages.Arrivals(task_mb, task_gcycles):
-            described = bool(roster.terminals) or len(task_gcycles) == len(task_mb)
-            return described and _amounts((*task_mb, *task_gcycles))
-        case messages.Bid(_, gain, backlog_mb, local_mb, uav_mb, east_m, north_m):
-            return _amounts((gain, backlog_mb, local_mb, uav_mb, abs(east_m), abs(north_m)))
-        case messages.Pressure(virtual_uav_mb):
-            return _amounts((virtual_uav_mb,))
-        case messages.Grant(local_mb, offload_mb, power_w, share):
-            return _amounts((local_mb, offload_mb, power_w, share))
-        case messages.Admission(terminals):
-            return all(0 <= terminal < owners for terminal in terminals)
-        case messages.Holdings(_, terminals, held_mb):
-            return len(terminals) == len(held_mb) and _amounts(held_mb)
-        case messages.Work(_, _, owner, mb, segments, pieces):
-            amounts = mb, *(segment.mb for segment in segments)
-            return 0 <= owner < owners and _amounts(amounts) and all(map(_fits, pieces))
-        case messages.Answer(_, owner):
-            return 0 <= owner < len(roster.terminals)
-        case messages.LongestQueue(east_m, north_m, backlog_mb):
-            return _amounts((abs(east_m), abs(north_m), backlog_mb))
-        case messages.Intent(east_m, north_m, heading_rad, distance_m, _, berth_m):
-            return _amounts((abs(east_m), abs(north_m), abs(heading_rad), distance_m, berth_m))
-        case messages.Beacon(position_m, action):
-            return _place(position_m) and len(action) == 3
-        case messages.Share(band, cpu):
-            return _amounts((band, cpu)) and min(band, cpu) > 0.0
-        case messages.Telemetry():
-            lists = message.open_transfers, message.senders, message.recipients
-            amounts_mb = message.open_mb, message.received_mb, message.delivered_mb
-            paired = [*map(len, lists)] == [*map(len, amounts_mb)]
-            return paired and message.first_slot <= message.stamp.slot
-    return True
+    check = _CHECKS.get(type(message))
+    return check is None or check(message, roster, recipient)
+
+
+def _gains(gains: messages.Gains, roster: Roster, recipient: str) -> bool:
+    if roster.kinds[recipient] != "terminal":
+        return len(gains.gains) == len(roster.stations) and _amounts(gains.gains)
+    complete = len(gains.gains) == len(roster.radios)
+    return complete and _amounts(gains.gains) and _place(gains.position_m)
+
+
+def _arrivals(arrivals: messages.Arrivals, roster: Roster, _: str) -> bool:
+    described = bool(roster.terminals) or len(arrivals.task_gcycles) == len(arrivals.task_mb)
+    return described and _amounts(arrivals.task_mb + arrivals.task_gcycles)
+
+
+def _bid(bid: messages.Bid, *_: object) -> bool:
+    queues_mb = bid.backlog_mb, bid.virtual_local_mb, bid.virtual_uav_mb
+    return _amounts((bid.gain, *queues_mb, abs(bid.east_m), abs(bid.north_m)))
+
+
+def _work(work: messages.Work, roster: Roster, _: str) -> bool:
+    owned = 0 <= work.owner < len(roster.terminals or roster.uavs)
+    amounts_mb = [work.mb, *[segment.mb for segment in work.segments]]
+    return owned and _amounts(amounts_mb) and all(map(_fits, work.pieces))
+
+
+def _intent(intent: messages.Intent, *_: object) -> bool:
+    signed = intent.east_m, intent.north_m, intent.heading_rad
+    return _amounts((*map(abs, signed), intent.distance_m, intent.berth_m))
+
+
+def _telemetry(report: messages.Telemetry, *_: object) -> bool:
+    lists = report.open_transfers, report.senders, report.recipients
+    amounts_mb = report.open_mb, report.received_mb, report.delivered_mb
+    return [*map(len, lists)] == [*map(len, amounts_mb)] and report.first_slot <= report.stamp.slot
+
+
+# Each takes the message, the roster and the recipient.
+_CHECKS: dict[type[messages.Message], Callable[[Any, Roster, str], bool]] = {
+    messages.Gains: _gains,
+    messages.Arrivals: _arrivals,
+    messages.Bid: _bid,
+    messages.Pressure: lambda one, *_: _amounts((one.virtual_uav_mb,)),
+    messages.Grant: lambda one, *_: _amounts(
+        (one.local_mb, one.offload_mb, one.power_w, one.share)
+    ),
+    messages.Admission: lambda one, roster, _: all(
+        0 <= owner < len(roster.terminals or roster.uavs) for owner in one.terminals
+    ),
+    messages.Holdings: lambda one, *_: (
+        len(one.terminals) == len(one.held_mb) and _amounts(one.held_mb)
+    ),
+    messages.Work: _work,
+    messages.Answer: lambda one, roster, _: 0 <= one.owner < len(roster.terminals),
+    messages.LongestQueue: lambda one, *_: _amounts(
+        (abs(one.east_m), abs(one.north_m), one.backlog_mb)
+    ),
+    messages.Intent: _intent,
+    messages.Beacon: lambda one, *_: _place(one.position_m) and len(one.action) == 3,
+    messages.Share: lambda one, *_: _amounts((one.band, one.cpu)) and min(one.band, one.cpu) > 0.0,
+    messages.Telemetry: _telemetry,
+}
 
 
 def _fits(piece: messages.Piece) -> bool:
@@ -77,7 +103,10 @@ def _fits(piece: messages.Piece) -> bool:
 
 
 def _amounts(values: Iterable[float]) -> bool:
-    return all(0.0 <= value < math.inf for value in values)
+    for value in values:  # noqa: SIM110 (twice as fast as `all`, on every message)
+        if not 0.0 <= value < math.inf:
+            return False
+    return True
 
 
 def _place(position_m: list[float]) -> bool:

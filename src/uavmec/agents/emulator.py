@@ -1,6 +1,7 @@
 """The channel emulator: the truth about radio and traffic, and the air between the nodes."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from uavmec.physics.channel import measure_gains
 from uavmec.physics.tasks import draw_task
 from uavmec.scenario import derived
 from uavmec.scenario.roster import EMULATOR, number_of
-from uavmec.scenario.schema import AccessScenario, FleetScenario, FlyingScenario
+from uavmec.scenario.schema import AccessScenario, FleetScenario
 from uavmec.scenario.terrain import backhaul_terrain
 from uavmec.worlds.demand import Demand
 
@@ -26,7 +27,9 @@ class ChannelEmulator(Agent):
     def __init__(self, run: Run, boot_id: int) -> None:
         super().__init__(EMULATOR, run, boot_id)
         scenario, self._air = run.scenario, Air(run)
-        self._terrain = None if isinstance(scenario, AccessScenario) else backhaul_terrain(scenario)
+        if not isinstance(scenario, AccessScenario):
+            self._backhaul = derived.backhaul(scenario).link, backhaul_terrain(scenario)
+            self._stations_m = derived.stations_m(scenario)
         if isinstance(scenario, FleetScenario):
             self._uavs_m = derived.uav_starts_m(scenario, run.episode)
         else:
@@ -70,21 +73,21 @@ class ChannelEmulator(Agent):
             if phase == Phase.SENSE:
                 yield from self._hand_out_tasks(scenario)
             elif phase == Phase.GRANT:  # the UAVs have moved by now
-                yield from self._measure_backhaul(scenario)
+                yield from self._measure_backhaul()
         elif phase == Phase.SENSE:
             yield from self._supply_terminals()
             if not isinstance(scenario, AccessScenario):
-                yield from self._measure_backhaul(scenario)
+                yield from self._measure_backhaul()
 
     def _supply_terminals(self) -> Iterator[Message]:
         positions_m = self._demand.positions_m(self.slot)[0].tolist()
         gains = self._demand.gains(self.slot, self._radios_m[np.newaxis])[0].tolist()
         counts, task_mb = self._demand.tasks(self.slot)
-        tasks = np.split(task_mb, np.cumsum(counts)[:-1])
-        for i, name in enumerate(self.run.roster.terminals):
+        sizes_mb = iter(task_mb.tolist())
+        for i, (name, count) in enumerate(zip(self.run.roster.terminals, counts[0], strict=True)):
             yield self.to(name, Gains(gains[i], positions_m[i]))
-            if len(tasks[i]):
-                yield self.to(name, Arrivals(tasks[i].tolist(), []))
+            if count:
+                yield self.to(name, Arrivals([*islice(sizes_mb, count)], []))
 
     def _hand_out_tasks(self, scenario: FleetScenario) -> Iterator[Message]:
         fleet = derived.fleet(scenario)
@@ -92,10 +95,9 @@ class ChannelEmulator(Agent):
             mb, gcycles = draw_task(fleet, self.run.episode, self.slot, uav)
             yield self.to(name, Arrivals([mb], [gcycles]))
 
-    def _measure_backhaul(self, scenario: FlyingScenario) -> Iterator[Message]:
-        link, stations_m = derived.backhaul(scenario).link, derived.stations_m(scenario)
+    def _measure_backhaul(self) -> Iterator[Message]:
         for name, position_m in zip(self.run.roster.uavs, self._uavs_m, strict=True):
-            gains = np.empty(len(stations_m))
+            gains = np.empty(len(self._stations_m))
             draw = self.run.episode, draws.BACKHAUL_GAIN, self.slot, number_of(name)
-            measure_gains(link, self._terrain, draw, position_m, stations_m, gains)
+            measure_gains(*self._backhaul, draw, position_m, self._stations_m, gains)
             yield self.to(name, Gains(gains.tolist(), position_m.tolist()))

@@ -1,8 +1,9 @@
 """The protocol's messages. Each has a twin in uavmec_msgs, where the fields are explained."""
 
 import math
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from uavmec.rollout.follower import Standing
 from uavmec.worlds.figures import Terms
@@ -44,8 +45,7 @@ class Piece(NamedTuple):
     marks: list[Mark]
 
 
-@dataclass(slots=True)
-class Counts:
+class Counts(Struct, gc=False):
     late_messages: int = 0
     refused_messages: int = 0
     unauthentic_messages: int = 0
@@ -55,24 +55,20 @@ class Counts:
     repeated_mb: float = 0.0
 
 
-@dataclass(slots=True)
-class Message:
-    stamp: Stamp = field(default=Stamp(), kw_only=True)
+class Message(Struct, kw_only=True, array_like=True, gc=False):
+    stamp: Stamp = Stamp()
 
 
-@dataclass(slots=True)
 class Gains(Message):
     gains: list[float]
     position_m: list[float]
 
 
-@dataclass(slots=True)
 class Arrivals(Message):
     task_mb: list[float]
     task_gcycles: list[float]
 
 
-@dataclass(slots=True)
 class Bid(Message):
     score: float
     gain: float
@@ -86,17 +82,14 @@ class Bid(Message):
     bound: bool = False
 
 
-@dataclass(slots=True)
 class Pressure(Message):
     virtual_uav_mb: float
 
 
-@dataclass(slots=True)
 class Admission(Message):
     terminals: list[int]
 
 
-@dataclass(slots=True)
 class Grant(Message):
     local_mb: float
     offload_mb: float
@@ -104,7 +97,6 @@ class Grant(Message):
     share: float
 
 
-@dataclass(slots=True)
 class Work(Message):
     transfer: int
     oldest_open: int
@@ -116,18 +108,15 @@ class Work(Message):
     for_boot: int = 0
 
 
-@dataclass(slots=True)
 class Ack(Message):
     transfer: int
     held: bool = True
 
 
-@dataclass(slots=True)
 class Custody(Message):
     jobs: list[int]
 
 
-@dataclass(slots=True)
 class Answer(Message):
     job: int
     owner: int
@@ -139,12 +128,10 @@ class Answer(Message):
     marks: list[Mark]
 
 
-@dataclass(slots=True)
 class Receipt(Message):
     jobs: list[int]
 
 
-@dataclass(slots=True)
 class Holdings(Message):
     admitting: bool
     terminals: list[int]
@@ -152,14 +139,12 @@ class Holdings(Message):
     least_weight: float = 0.0
 
 
-@dataclass(slots=True)
 class LongestQueue(Message):
     east_m: float
     north_m: float
     backlog_mb: float
 
 
-@dataclass(slots=True)
 class Intent(Message):
     east_m: float
     north_m: float
@@ -169,24 +154,20 @@ class Intent(Message):
     berth_m: float = 0.0
 
 
-@dataclass(slots=True)
 class Beacon(Message):
     position_m: list[float]
     action: list[int]
 
 
-@dataclass(slots=True)
 class Request(Message):
     pass
 
 
-@dataclass(slots=True)
 class Share(Message):
     band: float
     cpu: float
 
 
-@dataclass(slots=True)
 class Telemetry(Message):
     terms: Terms = field(default_factory=Terms)
     totals: Terms = field(default_factory=Terms)
@@ -214,31 +195,26 @@ class Telemetry(Message):
     standing: Standing = field(default_factory=Standing)
 
 
-@dataclass(slots=True)
 class Recall(Message):
     slots: list[int]
 
 
-@dataclass(slots=True)
 class Command(Message):
     content: bytes
     successions: bytes
 
 
-@dataclass(slots=True)
 class Parcel(Message):
     version: str
     package: bytes
 
 
-@dataclass(slots=True)
 class Barrier(Message):
     tick: int
     readings: int
     first_tick: int = 0
 
 
-@dataclass(slots=True)
 class Ready(Message):
     tick: int
 

@@ -3,8 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from uavmec.agents.clocks import clock_line
 from uavmec.agents.messages import Telemetry
@@ -22,8 +23,7 @@ _FLEET_FIGURES = ("energy_j", "delay_s", "missed_deadlines", "shortened_moves", 
 _USUAL_FLIGHT = ("", "flying")
 
 
-@dataclass(slots=True)
-class Overview:
+class Overview(Struct):
     """Its twin in uavmec_msgs explains the fields."""
 
     slot: int

@@ -27,16 +27,17 @@ class SegmentQueues:
 
     def take(self, owner: int, mb: float) -> list[Segment]:
         """The oldest `mb`, splitting a segment where need be."""
-        self.held_mb[owner] -= mb
+        self.held_mb[owner] = left_mb = self.held_mb.item(owner) - mb
         queue, taken = self._segments[owner], []
-        mb = mb if self.held_mb[owner] > 0.0 else math.inf
+        mb = mb if left_mb > 0.0 else math.inf
         while queue and mb > 0.0:
             head = queue[0]
             if head.mb <= mb + DUST_MB:
                 taken.append(queue.popleft())
             elif mb > DUST_MB:
-                taken.append(head._replace(mb=mb))
-                queue[0] = head._replace(offset_mb=head.offset_mb + mb, mb=head.mb - mb)
+                task, offset_mb, head_mb, task_mb, born_slot = head
+                taken.append(Segment(task, offset_mb, mb, task_mb, born_slot))
+                queue[0] = Segment(task, offset_mb + mb, head_mb - mb, task_mb, born_slot)
             mb -= head.mb
         return taken
 
@@ -51,4 +52,4 @@ class SegmentQueues:
 
     def counted_mb(self) -> float:
         """What the segments really add up to, for the ledger."""
-        return math.fsum(segment.mb for queue in self._segments.values() for segment in queue)
+        return math.fsum([segment.mb for queue in self._segments.values() for segment in queue])

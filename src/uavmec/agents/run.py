@@ -26,7 +26,7 @@ class Run:
 
     def is_down(self, name: str, slot: int) -> bool:
         """By the scenario's script. The ground is back for the last slot, to sum the run up."""
-        if self.slots and slot >= self.slots - 1 and name == GROUND:
+        if not self.scenario.failures or (0 < self.slots <= slot + 1 and name == GROUND):
             return False
         slot = min(slot, self.slots - 1) if self.slots else slot
         return any(name in spell.nodes and spell.has(slot) for spell in self.scenario.failures)

@@ -73,7 +73,7 @@ class SwarmUav(HoveringUav):
             tether.before_slot(self._sortie, self._airframe.battery_j)
         self.report.away = not self.admitting
         keeps_it_all = self.admitting and self.pilot.action[2] == layout.ON_BOARD
-        self.pilot.keeper.watch_queue(self.slot, held_mb, neglected=bool(keeps_it_all))
+        self.pilot.keeper.watch_queue(self.slot, held_mb, lambda: bool(keeps_it_all))
         terms.propulsion_j = sortie.fly_slot(
             self.pilot.airspace,
             self._airframe,

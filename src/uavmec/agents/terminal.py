@@ -25,7 +25,6 @@ from uavmec.agents.messages import (
 from uavmec.agents.run import Run
 from uavmec.agents.schedule import Phase
 from uavmec.agents.worker import Worker
-from uavmec.arrays import Flags
 from uavmec.physics import layout, queues
 from uavmec.physics.terminal import NO_UAV, follow_grants, local_weight, observe_terminal
 from uavmec.physics.uplink import POWER_W, local_mb
@@ -62,12 +61,12 @@ class Terminal(Worker):
         self._least_weights = [0.0] * len(self._radios)
         self._gains = np.zeros(len(self._radios))
         self._held_mb = np.zeros(len(self._radios))
-        self._admitting = np.zeros(len(self._radios), np.bool_)
-        self._heard_slot = np.full(len(self._radios), -1)
+        self._admitting = [False] * len(self._radios)
+        self._heard_slot = [-1] * len(self._radios)
 
     @property
     def _backlog_mb(self) -> float:
-        return float(self.queues.held_mb[0])
+        return float(self.queues.held_mb.item(0))
 
     def act(self, phase: Phase) -> Iterator[Message]:
         if phase == Phase.BID:
@@ -77,7 +76,7 @@ class Terminal(Worker):
             yield from self._work()
         elif phase == Phase.CLOSE:
             self._update_queues()
-            self.keeper.watch_queue(self.slot, self._backlog_mb, self._passed_over())
+            self.keeper.watch_queue(self.slot, self._backlog_mb, self._passed_over)
             yield from self.close_slot()
 
     def _bid(self) -> Iterator[Message]:
@@ -90,25 +89,28 @@ class Terminal(Worker):
         admitting = self._open_radios(bound_to)
         queue_mb = self._backlog_mb, self._virtual_local_mb, self._virtual_uav_mb
         fields = np.empty(len(layout.TERMINAL_FIELDS))
-        links = self._gains, self._held_mb, admitting[1:]
+        links = self._gains, self._held_mb, np.array(admitting[1:], np.bool_)
         self._serving = observe_terminal(
             self._access, self.slot, queue_mb, self._history_mb, *links, fields
         )
         uav_score, bs_score = self.report.action = self.keeper.decide(self.slot, fields).tolist()
-        self.report.observation, self.report.position_m = fields.tolist(), self._position_m
-        self.report.policy_version, self.report.gains = self.keeper.version, self._gains.tolist()
-        self._weights = fields[[layout.BS_WEIGHT, layout.UAV_WEIGHT]].tolist()
+        seen, gains = fields.tolist(), self._gains.tolist()
+        self.report.observation, self.report.position_m = seen, self._position_m
+        self.report.policy_version, self.report.gains = self.keeper.version, gains
+        self._weights = [seen[layout.BS_WEIGHT], seen[layout.UAV_WEIGHT]]
 
         east_m, north_m, _ = self._position_m
-        for radio, name in enumerate(self._radios):
+        for radio, (name, held_mb) in enumerate(
+            zip(self._radios, self._held_mb.tolist(), strict=True)
+        ):
             if radio in (0, 1 + self._serving):
-                score, gain = uav_score if radio else bs_score, float(self._gains[radio])
+                score, gain = uav_score if radio else bs_score, gains[radio]
                 score = math.inf if self._orphaned else score  # so that it is served at once
                 bid = Bid(score, gain, *queue_mb, east_m, north_m, self._weights[radio > 0])
                 if job and bound_to in ("", name):
                     bid.job_mb, bid.bound = job.left_bytes / BYTES_PER_MB, bool(bound_to)
                 yield self.to(name, bid)
-            elif self._held_mb[radio] > 0.0:
+            elif held_mb > 0.0:
                 yield self.to(name, Pressure(self._virtual_uav_mb))
 
     def _has_lost_its_uav(self) -> bool:
@@ -117,31 +119,33 @@ class Terminal(Worker):
         gone = self._serving != NO_UAV and heard_slot < self.slot - GONE_AFTER_SLOTS
         return bool(gone and self._granted_slot <= heard_slot)
 
-    def _open_radios(self, bound_to: str) -> Flags:
+    def _open_radios(self, bound_to: str) -> list[bool]:
         """Those that it may bid for. While a job is partly sent, it keeps to that link."""
-        admitting = self._admitting & (self._heard_slot >= self.slot - GONE_AFTER_SLOTS)
-        if self.clocks.apart_s:
-            admitting &= [name not in self.clocks.apart_s for name in self._radios]
+        since_slot, apart = self.slot - GONE_AFTER_SLOTS, self.clocks.apart_s
+        radios = zip(self._radios, self._admitting, self._heard_slot, strict=True)
+        admitting = [
+            said and slot >= since_slot and name not in apart for name, said, slot in radios
+        ]
         if bound_to and admitting[self._radios.index(bound_to)]:
-            admitting &= [name == bound_to for name in self._radios]
+            return [name == bound_to for name in self._radios]
         return admitting
 
     def _work(self) -> Iterator[Message]:
         received = self.take_current(Grant)
         links = (BS, self._radios[1 + self._serving] if self._serving != NO_UAV else "")
-        granted, grants = np.array([name in received for name in links]), np.zeros((2, 4))
-        if granted.any():
+        granted, grants = (BS in received, links[1] in received), np.zeros((2, 4))
+        if any(granted):
             self._granted_slot, self._orphaned = self.slot, False
         for row, name in enumerate(links):
             if grant := received.get(name):
                 grants[row] = grant.local_mb, grant.offload_mb, grant.power_w, grant.share
         backlog_mb, terms = self._backlog_mb, self.report.terms
-        computed_mb, *sent_mb, terms.energy_j = follow_grants(
-            self._access, backlog_mb, self._virtual_local_mb, granted, grants
+        computed_mb, *sent_mb, terms.energy_j = map(
+            float, follow_grants(self._access, backlog_mb, self._virtual_local_mb, granted, grants)
         )
         repaid_mb = [*map(self.transfers.repay, links, sent_mb)]
         if self.queues.has_jobs or any(repaid_mb):
-            airtime_s = self._access.slot_s / max(granted.sum(), 1)
+            airtime_s = self._access.slot_s / max(sum(granted), 1)
             joules = (airtime_s * grants[:, POWER_W]).tolist()
             computed_mb, sent, terms.energy_j = self._work_as_fits(
                 links, sent_mb, repaid_mb, joules
@@ -181,15 +185,15 @@ class Terminal(Worker):
             self.drop(overdue.mb, overdue.segments)
             self.desk.note_overdue(overdue.cuts)
         task_mb = [mb for arrivals in self.take(Arrivals) for mb in arrivals.task_mb if mb > 0.0]
-        terms.arrived_mb = queues.total(np.array(task_mb, np.float64))
-        tasks = (Segment(self.new_id(), 0.0, mb, mb, self.slot) for mb in task_mb)
+        terms.arrived_mb = float(queues.total(np.array(task_mb, np.float64)))
+        tasks = [Segment(self.new_id(), 0.0, mb, mb, self.slot) for mb in task_mb]
         self.queues.put(0, terms.arrived_mb, tasks)
         if self.desk.is_busy:
             self.desk.join()
         self._history_mb[self.slot % len(self._history_mb)] = terms.arrived_mb
 
         self._read_holdings()
-        at_uavs_mb = queues.total(self._held_mb[1:])
+        at_uavs_mb = float(queues.total(self._held_mb[1:]))
         self._virtual_uav_mb = queues.virtual_backlog_mb(access, self._virtual_uav_mb, at_uavs_mb)
         self._virtual_local_mb = queues.virtual_backlog_mb(
             access, self._virtual_local_mb, self._backlog_mb
@@ -209,10 +213,13 @@ class Terminal(Worker):
 
     def _read_holdings(self) -> None:
         for holdings in self.take(Holdings):
-            radio = self._radios.index(holdings.stamp.sender)
-            if holdings.stamp.slot >= self._heard_slot[radio]:
-                held_mb = dict(zip(holdings.terminals, holdings.held_mb, strict=True))
-                self._held_mb[radio] = held_mb.get(self._number, 0.0)
+            stamp, owners = holdings.stamp, holdings.terminals
+            radio = 0 if stamp.sender == BS else 1 + number_of(stamp.sender)
+            if stamp.slot >= self._heard_slot[radio]:
+                holds = self._number in owners
+                self._held_mb[radio] = (
+                    holdings.held_mb[owners.index(self._number)] if holds else 0.0
+                )
                 self._admitting[radio] = holdings.admitting
                 self._least_weights[radio] = holdings.least_weight
-                self._heard_slot[radio] = holdings.stamp.slot
+                self._heard_slot[radio] = stamp.slot

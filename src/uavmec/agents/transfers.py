@@ -7,7 +7,9 @@ A repeat goes at once, and its airtime is taken from the link's next budgets.
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from uavmec.agents.agent import Agent
 from uavmec.agents.messages import Ack, Piece, Segment, Telemetry, Work

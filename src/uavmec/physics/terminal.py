@@ -68,12 +68,16 @@ def uav_price(access: Access, held_mb: float, virtual_uav_mb: float) -> float:
 
 @compiled
 def follow_grants(
-    access: Access, backlog_mb: float, virtual_local_mb: float, granted: Flags, grants: Floats
+    access: Access,
+    backlog_mb: float,
+    virtual_local_mb: float,
+    granted: tuple[bool, bool],
+    grants: Floats,
 ) -> tuple[float, float, float, float]:
     """Mb computed, sent to the BS and sent to the UAV, and the joules that the terminal spends.
 
-    `granted` and `grants` have a row for the BS and one for the UAV. With both, each gets half of
-    the slot (H19).
+    `granted` and `grants` have an entry for the BS and one for the UAV. With both, each gets half
+    of the slot (H19).
     """
     links = int(granted[0]) + int(granted[1])
     bs_time = 1.0 / links if granted[0] else 0.0
@@ -87,5 +91,5 @@ def follow_grants(
     to_bs_mb = min(bs_time * grants[0, OFFLOAD_MB], backlog_mb - computed_mb)
     to_uav_mb = min(uav_time * grants[1, OFFLOAD_MB], backlog_mb - computed_mb - to_bs_mb)
     radio_j = access.slot_s * (bs_time * grants[0, POWER_W] + uav_time * grants[1, POWER_W])  # H22
-    cpu_j = access.uav_uplink.cpu_j_per_mb3 * computed_mb**3  # H23
+    cpu_j = access.uav_uplink.cpu_j_per_mb3 * (computed_mb * computed_mb * computed_mb)  # H23
     return computed_mb, to_bs_mb, to_uav_mb, radio_j + cpu_j

@@ -1,9 +1,9 @@
 """A node's trust in the ground: it takes a directive only if that is signed, and not an old one."""
 
-from dataclasses import dataclass, field
 from functools import partial
 from typing import ClassVar, NamedTuple
 
+from msgspec import Struct, field
 from pydantic import ValidationError
 
 from uavmec.rollout.directive import MAX_DIRECTIVE_BYTES, Directive
@@ -19,8 +19,7 @@ class Fault(NamedTuple):
     reason: str
 
 
-@dataclass(slots=True)
-class Standing:
+class Standing(Struct, gc=False):
     """A node's word on its versions, in each report."""
 
     counter: int = 0

@@ -6,7 +6,7 @@
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import ClassVar
@@ -99,9 +99,9 @@ class Keeper(Follower):
         action: Floats | Ints = actions[0]
         return action
 
-    def watch_queue(self, slot: int, backlog_mb: float, neglected: bool) -> None:
+    def watch_queue(self, slot: int, backlog_mb: float, is_neglected: Callable[[], bool]) -> None:
         """A cohort of terminals can starve the others, so their candidate is to blame for that."""
-        if self._watchdog.runs_away(backlog_mb, neglected):
+        if self._watchdog.runs_away(backlog_mb, is_neglected):
             trial = self._trial(slot)
             contested = trial and trial.stage == "canary" and self._role == "terminal"
             suspect = trial.candidate if trial and contested else self._obeyed

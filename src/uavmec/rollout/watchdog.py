@@ -1,5 +1,6 @@
 """What a node can tell of its own actor, with no ground link."""
 
+import math
 from collections import defaultdict, deque
 from collections.abc import Callable
 
@@ -12,6 +13,7 @@ RUNAWAY_RATIO = 10.0  # times Q_th
 _QUEUE_SLOTS = 50
 _NEGLECTED_SLOTS = 40  # of those
 _MISSES, _MISS_WINDOW = 3, 100  # one miss may be the host's doing
+_ABOVE_SCORES = (math.nextafter(1.0, 2.0),) * 2
 
 
 class Tripped(Exception):
@@ -28,8 +30,12 @@ def checked(actor: Actor, rows: Floats) -> Floats:
     choices = actor.choices
     if actions.shape != (len(rows), len(choices) if choices else 2):
         raise Tripped(f"it gave the shape {actions.shape}")
-    below = actions < np.array(choices) if choices else actions <= 1.0
-    if not (below & (actions >= 0.0)).all():
+    if len(rows) == 1:  # as on a node, where numpy's calls would take longer than the graph
+        pairs = zip(actions[0].tolist(), choices or _ABOVE_SCORES, strict=True)
+        in_range = all(0.0 <= value < limit for value, limit in pairs)
+    else:
+        in_range = bool(((actions >= 0.0) & (actions < np.array(choices or _ABOVE_SCORES))).all())
+    if not in_range:
         raise Tripped("it gave NaN" if np.isnan(actions).any() else "its output was out of range")
     return actions
 
@@ -49,12 +55,12 @@ class Watchdog:
             raise Tripped(f"it missed its deadline of {self._deadline_s:.3g} s {_MISSES} times")
         return actions
 
-    def runs_away(self, backlog_mb: float, neglected: bool) -> bool:
+    def runs_away(self, backlog_mb: float, is_neglected: Callable[[], bool]) -> bool:
         """An overload makes any queue long. A policy is to blame only if it also neglects it."""
         if backlog_mb <= self._limit_mb:
             self._queue.clear()
             return False
-        self._queue.append((backlog_mb, neglected))
+        self._queue.append((backlog_mb, is_neglected()))
         grew = len(self._queue) == _QUEUE_SLOTS and backlog_mb > self._queue[0][0]
         return grew and sum(one for _, one in self._queue) >= _NEGLECTED_SLOTS
 

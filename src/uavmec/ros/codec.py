@@ -1,11 +1,11 @@
 """Between the agents' messages and their twins in uavmec_msgs, field by field of the same name."""
 
-import dataclasses
 import typing
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
+import msgspec
 from uavmec_msgs import msg
 
 from uavmec.agents import messages
@@ -62,4 +62,4 @@ def _converters(kind: Any) -> tuple[Convert, Convert]:
 
 
 def _is_record(kind: Any) -> bool:
-    return dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")
+    return issubclass(kind, msgspec.Struct | tuple)

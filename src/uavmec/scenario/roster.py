@@ -1,5 +1,7 @@
 """Who takes part in a run, by name."""
 
+from functools import lru_cache
+
 from uavmec.scenario.schema import AccessScenario, FleetScenario, Scenario
 
 BS, CLOUD, EMULATOR, GROUND = "bs", "cloud", "emulator", "ground"
@@ -7,6 +9,7 @@ MONITOR = "monitor"
 ALL_TERMINALS, ALL_UAVS = "terminals", "uavs"
 
 
+@lru_cache(maxsize=4096)
 def number_of(name: str) -> int:
     return int(name.rpartition("_")[2])
 

@@ -87,7 +87,7 @@ def _bid_and_serve(
 ) -> None:
     count = state.terminals.shape[1]
     granted, grants = np.empty((2, count), np.bool_), np.zeros((count, 2, 4))
-    own_granted, received_mb = np.empty(2, np.bool_), np.empty(count)
+    received_mb = np.empty(count)
     for episode in range(len(state.keys)):
         terminals, terms = state.terminals[episode], state.terms[episode]
         bids, heard, held_mb = state.bids[episode], state.heard[episode], state.held_mb[episode]
@@ -97,7 +97,7 @@ def _bid_and_serve(
             terms[i].violations = 1.0
         for i in range(count):
             own, term = terminals[i], terms[i]
-            own_granted[0], own_granted[1] = granted[0, i], granted[1, i]
+            own_granted = granted[0, i], granted[1, i]
             if granted_w is not None:
                 granted_w[episode, i, 0] = granted[0, i] * grants[i, 0, POWER_W]
                 granted_w[episode, i, 1 + own.serving] += granted[1, i] * grants[i, 1, POWER_W]

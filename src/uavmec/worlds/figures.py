@@ -1,17 +1,17 @@
 """What a run reports, whether the simulator or the ground controller gathered it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from uavmec.arrays import Floats, Records
 from uavmec.scenario.schema import EdgeScenario, FleetScenario, Scenario, SwarmScenario
 
 
-@dataclass(slots=True)
-class Terms:
+class Terms(Struct, gc=False):
     """Amounts that add up over nodes and slots. Each is counted where it happens."""
 
     backlog_mb: float = 0.0  # at the slot's end
@@ -29,11 +29,12 @@ class Terms:
     dropped_mb: float = 0.0
 
     def add(self, other: "Terms") -> None:
-        for name in TERM_NAMES:
-            setattr(self, name, getattr(self, name) + getattr(other, name))
+        for name, amount in zip(TERM_NAMES, astuple(other), strict=True):
+            if amount:
+                setattr(self, name, getattr(self, name) + amount)
 
 
-TERM_NAMES = tuple(field.name for field in fields(Terms))
+TERM_NAMES = Terms.__struct_fields__
 TERMS = np.dtype([(name, np.float64) for name in TERM_NAMES])
 
 

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from uavmec.agents.jobs.custodian import LOST_AFTER_SLOTS, Custodian
 from uavmec.agents.jobs.job import BYTES_PER_MB, Job
