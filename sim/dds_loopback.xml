@@ -30,6 +30,16 @@
         <heartbeatPeriod><sec>0</sec><nanosec>100000000</nanosec></heartbeatPeriod>
       </times>
       <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
+      <topic>
+        <resourceLimitsQos><allocated_samples>1</allocated_samples></resourceLimitsQos>
+      </topic>
     </data_writer>
+    <!-- By default each endpoint sets 100 samples aside, and a large swarm has thousands. -->
+    <data_reader profile_name="uavmec_reader" is_default_profile="true">
+      <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
+      <topic>
+        <resourceLimitsQos><allocated_samples>1</allocated_samples></resourceLimitsQos>
+      </topic>
+    </data_reader>
   </profiles>
 </dds>

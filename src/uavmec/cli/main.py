@@ -1,5 +1,6 @@
 """The `uavmec` command."""
 
+import gc
 import logging
 import shlex
 import signal
@@ -53,6 +54,7 @@ def main(words: Sequence[str] | None = None) -> int:
         module.declare(
             commands.add_parser(name, help=text, description=text, example=module.EXAMPLE)
         )
+    gc.set_threshold(50_000)  # at the usual 700, a fifth of torch's import goes on collections
     notes = logging.StreamHandler()
     notes.setFormatter(logging.Formatter("note: %(message)s"))
     log = logging.getLogger("uavmec")

@@ -7,10 +7,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import platformdirs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_is_interpreted = False
+
+
+def interpret() -> None:
+    """Leave all functions to Python, in a process that has not imported any yet.
+
+    It spares numba's 130 MB, and gives the same bits for the little that a terminal computes.
+    Random draws need the compiler's integers, so are not for such a process.
+    """
+    global _is_interpreted
+    _is_interpreted = True
 
 
 def compiled(function: Function) -> Function:
@@ -27,6 +37,10 @@ def compiled_in_place(function: Function) -> Function:
 
 
 def _jit(function: Function, counts_references: bool) -> Function:
+    if _is_interpreted:
+        return function
+    import numba
+
     config = cast(Any, numba.config)
     users_cache_dir = config.CACHE_DIR
     config.CACHE_DIR = _cache_dir(Path(inspect.getfile(function)).parent, users_cache_dir)

@@ -1,11 +1,14 @@
 """What all of a swarm's nodes share: the run, their outboxes and the time."""
 
 import math
+import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from rclpy.task import Future
@@ -48,6 +51,8 @@ class SwarmNode(PlainNode):
         self.speed = self.setting("speed", 1.0, "simulated seconds per second")
         if not 0.0 < self.speed < math.inf:
             raise UserError("the parameter speed must be above 0")
+        if self.lock_step:
+            _stop_preempting()
         self.is_emulated = False  # until its outboxes show otherwise
         self._office: PostOffice | None = None
         self._clocks_told, self._forged_told = set[str](), 0
@@ -118,7 +123,8 @@ class SwarmNode(PlainNode):
         if (forged := agent.counts.unauthentic_messages) > 10 * self._forged_told:
             self._forged_told = forged
             tell(f"{agent.name}: {forged:,} messages failed authentication; check the keys")
-        apart_s = agent.clocks.apart_s
+        if not ((apart_s := agent.clocks.apart_s) or self._clocks_told):
+            return
         for peer in sorted(apart_s.keys() ^ self._clocks_told):
             news = (
                 clock_line(peer, apart_s[peer]) if peer in apart_s else f"{peer} is on time again"
@@ -131,6 +137,14 @@ class SwarmNode(PlainNode):
 
     def on_tick(self, tick: int) -> None:
         """The tick is negative before the epoch, and may be the same as last time."""
+
+
+@cache
+def _stop_preempting() -> None:
+    """Or each message would hand its sender's core to its reader, with the next ones unsent."""
+    for thread in Path("/proc/self/task").glob("*"):
+        with suppress(OSError):
+            os.sched_setscheduler(int(thread.name), os.SCHED_BATCH, os.sched_param(0))
 
 
 def _defer(work: Callable[[], None]) -> None:

@@ -29,7 +29,7 @@ from uavmec.scenario.schema import AccessScenario
 
 MAX_NODES = 1_000
 EPOCH_S = 1.0  # of the emulator's /clock; ROS takes 0 for "no time yet"
-_NODES_PER_PROCESS = 50
+_NODES_PER_PROCESS, _MOST_PROCESSES = 50, 4  # of a kind; beyond those, each takes more nodes
 _MOST_LONE_UAVS = 10
 _MONITOR_RESPAWN_S = 3.0
 _leases: list[socket.socket] = []
@@ -88,8 +88,9 @@ def describe(options: SwarmOptions) -> list[Process]:
         if options.respawn_s and kind == "uavs" and len(names) <= _MOST_LONE_UAVS:
             groups |= {name: (name,) for name in names}
             continue
-        for index, first in enumerate(range(0, len(names), _NODES_PER_PROCESS)):
-            groups[f"{kind}_{index}" if index else kind] = names[first : first + _NODES_PER_PROCESS]
+        each = max(_NODES_PER_PROCESS, math.ceil(len(names) / _MOST_PROCESSES))
+        for index, first in enumerate(range(0, len(names), each)):
+            groups[f"{kind}_{index}" if index else kind] = names[first : first + each]
     processes = []
     for group, names in groups.items():
         follows_clock = group != EMULATOR and not lock_step

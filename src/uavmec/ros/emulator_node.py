@@ -14,7 +14,7 @@ from uavmec.agents.crew import rehearse
 from uavmec.agents.emulator import OVERHEARD, ChannelEmulator
 from uavmec.agents.messages import Barrier, Ready
 from uavmec.agents.pacing import VehicleTime
-from uavmec.agents.schedule import PHASES, has_turn, start_s
+from uavmec.agents.schedule import PHASES, Phase, has_turn, start_s
 from uavmec.errors import RunError
 from uavmec.ros import codec, letters
 from uavmec.ros.base_node import SwarmNode
@@ -157,13 +157,16 @@ class EmulatorNode(SwarmNode):
     def _raise_barriers(self) -> None:
         """Mail waits for its recipient's turn, and then travels with the barrier."""
         run, tick = self.run, self._tick
-        if tick % PHASES == 0:
+        if 0 < run.slots * PHASES <= tick and not run.scenario.has_faults:
             self._courier.deliver([GROUND])
-        if run.slots and tick >= run.slots * PHASES and not run.scenario.has_faults:
             return  # otherwise lost reports must be sent again
         kinds = run.roster.kinds
         turn = [one for one in run.roster.workers if has_turn(run.scenario.kind, kinds[one], tick)]
         self._awaited, self._deadline_s = set(turn), time.monotonic() + _BARRIER_TIMEOUT_S
         self._courier.deliver(turn, tick)
-        if not turn:
+        if tick % PHASES == Phase.ADMIT:  # when fewest others need a core
+            self._courier.deliver([GROUND])
+        # The next slot is prepared while this one closes, unless faults must fall in their own.
+        closes = tick % PHASES == Phase.CLOSE and tick + 1 != run.slots * PHASES
+        if not turn or (closes and not run.scenario.has_faults):
             self._next_tick()

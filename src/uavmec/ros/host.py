@@ -1,11 +1,13 @@
 """A process that hosts some of a swarm's nodes."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from uavmec.errors import RunError, UserError
+from uavmec.physics.compiled import interpret
 from uavmec.stopping import ignore_stop_signals, stop_with_parent
 
 
@@ -21,6 +23,9 @@ def main(node_class: Callable[[str], Any] | None = None) -> int:
     arguments = parser.parse_args(sys.argv[1:own])
 
     signals = stop_with_parent(arguments.parent)
+    gc.disable()  # until the nodes are built: imports leave little garbage, and much to search
+    if all(name.startswith(("terminal_", "monitor")) for name in arguments.nodes):
+        interpret()
     from uavmec.ros.spin import spin  # slow, so only once signals are handled
 
     try:

@@ -1,5 +1,6 @@
 """What every node shares: declared parameters, and its part in the end of its process."""
 
+import itertools
 import sys
 from typing import Any
 
@@ -7,6 +8,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.task import Future
 
@@ -19,12 +21,22 @@ LATEST_QOS = QoSProfile(depth=10)
 KEPT_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 HISTORY_QOS = QoSProfile(depth=600, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 FRAME = "map"  # east, north and up from the square's south-west corner
+# Of a process. They are two thirds of a node's endpoints, of which every process keeps a record.
+_NODES_WITH_SERVICES = 20
+_built = itertools.count()
 
 
 class PlainNode(Node):  # type: ignore[misc]
     def __init__(self, name: str, over: Future) -> None:
         """Completing `over` ends the process."""
-        super().__init__(name, enable_rosout=False)
+        services = next(_built) < _NODES_WITH_SERVICES
+        without = [Parameter("start_type_description_service", value=False)] * (not services)
+        super().__init__(
+            name,
+            enable_rosout=False,
+            start_parameter_services=services,
+            parameter_overrides=without,
+        )
         self.over = over
         self.steady = Clock(clock_type=ClockType.STEADY_TIME)
 

@@ -1,5 +1,6 @@
 """Builds a process's nodes and runs them."""
 
+import gc
 import sys
 from collections.abc import Callable, Sequence
 
@@ -34,6 +35,8 @@ def spin(
             if not should_stop():
                 nodes.append((node_class or _node_class)(name)(name, over))
                 executor.add_node(nodes[-1])
+        gc.freeze()  # so that no collection in a slot searches the libraries
+        gc.enable()
         # This executor's spin() without a timeout runs no callback.
         while not (over.done() or (should_stop() and all(one.may_stop() for one in nodes))):
             executor.spin_until_future_complete(over, timeout_sec=_STOP_CHECK_S)
