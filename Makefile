@@ -1,7 +1,13 @@
 PYTHON ?= python3
 VENV := .venv
 PIP = $(VENV)/bin/python -m pip
-INSTALL = $(PIP) install --quiet --constraint constraints.txt
+INSTALL_IN = $(1)/bin/python -m pip install --quiet --constraint constraints.txt
+INSTALL = $(call INSTALL_IN,$(VENV))
+# On Linux the usual torch brings gigabytes of CUDA, so without a GPU its CPU build goes in first:
+# from pip's own sources if they have it, else from PyTorch's, which uv knows.
+CPU_TORCH = if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
+	$(INSTALL_IN) "$$(grep ^torch== constraints.txt)+cpu" 2>/dev/null || { $(INSTALL_IN) uv && \
+	$(1)/bin/uv pip install --python $(1) --torch-backend cpu -c constraints.txt torch; }; fi
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard build_support/*.*) \
 	$(wildcard launch/*.py ros2_ws/src/uavmec_msgs/*.* ros2_ws/src/uavmec_msgs/*/*)
 # Read from the file, since `pip install .[train]` would build the messages a second time.
@@ -17,7 +23,7 @@ WITH_ROS := . ros2_ws/install/local_setup.bash && AMENT_PREFIX_PATH="$$PWD/$(VEN
 SHELL := bash
 endif
 
-.PHONY: swarm sitl test test-slow test-sitl lint setup train-setup dev-setup gazebo
+.PHONY: swarm sitl test test-slow test-sitl bench lint setup train-setup dev-setup gazebo
 
 swarm: setup
 	$(WITH_ROS) $(VENV)/bin/uavmec up swarm --slots 180 --speed 3
@@ -43,6 +49,20 @@ test test-slow: dev-setup
 	$(WITH_ROS) $(VENV)/bin/python -m pytest -m '$(MARKS)' -n 2 --dist worksteal --ignore tests/ros --ignore tests/launch
 	$(WITH_ROS) $(VENV)/bin/python -m pytest -m '$(MARKS)' tests/ros tests/launch
 
+# The peers' needs clash, so each set has an environment of its own. Together they take 5 GB.
+PEERS_simulators := 'mobile-env==2.1.*' cvxpy clarabel
+PEERS_xuance := 'xuance==1.4.*'
+PEERS_agilerl := 'agilerl==2.58.*' peft
+
+bench: dev-setup $(foreach peer,simulators xuance agilerl,$(VENV)/peers/$(peer)/.installed)
+	$(WITH_ROS) $(VENV)/bin/python -m benchmarks.speed $(if $(ONLY),--only $(ONLY))
+
+$(VENV)/peers/%/.installed: constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(if $(filter simulators,$*),,$(call CPU_TORCH,$(@D)))
+	$(call INSTALL_IN,$(@D)) $(PEERS_$*)
+	touch $@
+
 lint: dev-setup
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
@@ -62,13 +82,8 @@ $(VENV)/.installed: $(BUILD_INPUTS)
 	$(BUILD_MESSAGES)
 	touch $@
 
-# On Linux the usual torch brings gigabytes of CUDA, so without a GPU its CPU build goes in first:
-# from pip's own sources if they have it, else from PyTorch's, which uv knows.
 $(VENV)/.train-installed: $(VENV)/.installed constraints.txt
-	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
-		$(INSTALL) "$$(grep ^torch== constraints.txt)+cpu" 2>/dev/null || { $(INSTALL) uv && \
-		$(VENV)/bin/uv pip install --python $(VENV) --torch-backend cpu -c constraints.txt torch; }; \
-	fi
+	$(call CPU_TORCH,$(VENV))
 	$(INSTALL) $(TRAIN_EXTRA)
 	touch $@
 

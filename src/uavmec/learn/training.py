@@ -60,7 +60,7 @@ def train(
 
 def training_cpu_s(job: Job) -> float:
     """The processor time of a job's steps alone, with no start-up, validation or export."""
-    trainees, steps = _make_trainees(job), int(job.budget.steps)
+    trainees, steps = make_trainees(job), int(job.budget.steps)
     for step in range(-_UNTIMED_STEPS, steps):
         if step == 0:
             started_s = time.process_time()
@@ -69,7 +69,7 @@ def training_cpu_s(job: Job) -> float:
     return time.process_time() - started_s
 
 
-def _make_trainees(job: Job) -> list[Trainee]:
+def make_trainees(job: Job) -> list[Trainee]:
     if job.device == "cuda" and not torch.cuda.is_available():
         raise UserError("--device cuda: torch sees no GPU here; use --device cpu")
     device = torch.device("cuda" if job.device != "cpu" and torch.cuda.is_available() else "cpu")
@@ -97,7 +97,7 @@ def _keep_freed_memory() -> None:
 class Training:
     def __init__(self, job: Job, out: Path, show: Callable[[str], None]) -> None:
         self._job, self._out, self._show = job, out, show
-        self._trainees = _make_trainees(job)
+        self._trainees = make_trainees(job)
         self._learners = [trainee.learner for trainee in self._trainees]
         make_writable_folder(out)
         scenario, scenarios = job.scenario, self._learners[0].variants.scenarios

@@ -1,0 +1,1 @@
+"""What uavmec is timed against. Each prints one JSON object, and may need its own environment."""
