@@ -45,7 +45,7 @@ def test_tools_that_come_and_go_see_the_topics_and_change_no_result():
                 for reader in readers:
                     node.destroy_subscription(reader)
             for stranger in strangers:
-                assert stranger.get_subscription_count()
+                wait_until(stranger.get_subscription_count, seconds=5)
                 for content in RUBBISH:
                     stranger.publish(msg.Post(content=content))
             found = json.loads(swarm.process.stdout.read())

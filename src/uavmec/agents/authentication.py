@@ -12,9 +12,8 @@ from uavmec.agents.messages import BROADCASTS, Holdings, Message, Stamp
 from uavmec.scenario.roster import ALL_TERMINALS, ALL_UAVS
 
 ENCODER = msgspec.msgpack.Encoder(enc_hook=lambda number: number.item())  # numpy's
-# The nodes of a process are handed one and the same broadcast, so it is checked once for each key.
-# Holding on to it keeps its id from being given to another.
-_passed: dict[tuple[int, bytes | None], Message] = {}
+# The nodes of a process are handed one and the same broadcast, so it is checked only once.
+_last_passed: dict[tuple[type, str, bytes | None], Message] = {}  # by kind, sender and key
 _MOST_PASSED = 1024
 
 
@@ -34,12 +33,12 @@ class Seal:
             return _is_tagged(self._key_for(sender) if recipient == self._name else None, message)
         # Terminals hold their group's key, and must not be able to steer UAVs with it.
         key = self._key_for(ALL_TERMINALS if isinstance(message, Holdings) else ALL_UAVS)
-        if (id(message), key) not in _passed:
+        if _last_passed.get(source := (type(message), sender, key)) is not message:
             if not _is_tagged(key, message):
                 return False
-            if len(_passed) >= _MOST_PASSED:
-                _passed.clear()
-            _passed[id(message), key] = message
+            if len(_last_passed) >= _MOST_PASSED:
+                _last_passed.clear()
+            _last_passed[source] = message
         return True
 
 

@@ -81,10 +81,7 @@ class EmulatorNode(SwarmNode):
         self._carry(map(letters.letter_of, codec.unpack(frame)))
 
     def _on_post(self, post: Any) -> None:
-        try:
-            sack = letters.sack_of(post)
-        except letters.UNREADABLE:
-            return
+        sack = letters.sack_of(post)
         if sack.nodes:
             self._courier.know_process(sack.nodes)
         self._carry(sack.letters)

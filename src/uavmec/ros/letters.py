@@ -53,4 +53,8 @@ def post_of(sack: Sack) -> Any:
 
 
 def sack_of(post: Any) -> Sack:
-    return _SACK_DECODER.decode(post.content)
+    """An empty one, if a stranger has sent something else."""
+    try:
+        return _SACK_DECODER.decode(post.content)
+    except UNREADABLE:
+        return Sack([])

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Any
 
 from uavmec_msgs import msg
@@ -45,11 +44,13 @@ class PostOffice:
 
     def _on_post(self, post: Any) -> None:
         mail: dict[str, list[Message]] = defaultdict(list)
-        with suppress(*letters.UNREADABLE):
-            for letter in letters.sack_of(post).letters:
+        for letter in letters.sack_of(post).letters:
+            try:
                 message = letter.opened()
-                for name in letter.to:
-                    mail[name].append(message)
+            except letters.UNREADABLE:  # the emulator passes a stranger's on with the rest
+                continue
+            for name in letter.to:
+                mail[name].append(message)
         self._is_known = self._is_due = True
         for name, messages in mail.items():
             if hear := self._hearers.get(name):
