@@ -33,6 +33,12 @@ def test_moves_keep_the_square_and_the_separation_all_along_their_paths(seed):
     assert (shortened == (np.abs(offsets_m @ [1, 1j] - wanted) > 1e-9)).all()
 
 
+@given(st.integers(0, 2**32))
+def test_many_uavs_start_apart_and_no_further_than_they_must(seed):
+    field = AIRSPACE._replace(side_m=500.0, margin_m=2.5)
+    assert 15 <= pdist(moves.random_starts_m(field, 400, seed)).min() < 15.5
+
+
 def test_with_a_margin_the_separation_holds_although_intents_are_lost():
     assert min(map(least_separation_m, range(3000))) >= 20 - 1e-9
 

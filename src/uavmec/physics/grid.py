@@ -22,14 +22,23 @@ class Grid(NamedTuple):
 def make_grid(east_m: Floats, north_m: Floats, side_m: float, reach_m: float) -> Grid:
     """Places outside the square count as at its edge, and unknown ones as at its corner."""
     count = len(east_m)
-    most = 1.0 if count <= _FEW else math.sqrt(4.0 * count)
-    across = int(min(most, max(side_m / (reach_m + 1e-6), 1.0)))
-    cells = np.zeros(count, np.int64)
+    across, cells = cells_across(count, side_m, reach_m), np.zeros(count, np.int64)
     for index in range(count if across > 1 else 0):
-        row, column = _line(north_m[index] / side_m, across), _line(east_m[index] / side_m, across)
+        row, column = cell_of(east_m[index], north_m[index], side_m, across)
         cells[index] = row * across + column
     starts, members = by_bucket(cells, across * across)
     return Grid(across, cells, starts, members)
+
+
+@compiled
+def cells_across(count: int, side_m: float, reach_m: float) -> int:
+    most = 1.0 if count <= _FEW else math.sqrt(4.0 * count)
+    return int(min(most, max(side_m / (reach_m + 1e-6), 1.0)))
+
+
+@compiled
+def cell_of(east_m: float, north_m: float, side_m: float, across: int) -> tuple[int, int]:
+    return _line(north_m / side_m, across), _line(east_m / side_m, across)
 
 
 @compiled

@@ -8,7 +8,7 @@ from uavmec.arrays import Flags, Floats, Ints, Record, Records
 from uavmec.physics import draws
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Airspace
-from uavmec.physics.grid import by_bucket, make_grid, near
+from uavmec.physics.grid import by_bucket, cell_of, cells_across, make_grid, near
 from uavmec.physics.walls import is_free, keeps_clear
 
 INTENT_FIELDS = [
@@ -184,19 +184,29 @@ def comes_too_close(
 
 @compiled
 def random_starts_m(airspace: Airspace, count: int, episode: int) -> Floats:
-    """Uniform places that keep the safety rules, or NaN for those that find none."""
-    places_m = np.full((count, 3), airspace.height_m)
+    """Uniform places that keep the safety rules. All are NaN if one finds none."""
+    places_m, side_m = np.full((count, 3), airspace.height_m), airspace.side_m
+    room_m = airspace.separation_m + 2.0 * airspace.margin_m
+    across = cells_across(count, side_m, room_m)
+    # Each cell's last UAV, with a rim of empty cells, and the one before each UAV in its cell.
+    last, before = np.full((across + 2, across + 2), -1), np.empty(count, np.int64)
     for uav in range(count):
         key = draws.entity_key(episode, draws.UAV_START, 0, uav)
         for attempt in range(_START_TRIES):
-            east_m = airspace.side_m * draws.uniform(key, 2 * attempt)
-            north_m = airspace.side_m * draws.uniform(key, 2 * attempt + 1)
-            places_m[uav, 0], places_m[uav, 1] = east_m, north_m
-            room_m = nearest(places_m[:uav], east_m, north_m)[1] - 2.0 * airspace.margin_m
-            if room_m >= airspace.separation_m and is_free(airspace, (east_m, north_m)):
+            east_m = side_m * draws.uniform(key, 2 * attempt)
+            north_m = side_m * draws.uniform(key, 2 * attempt + 1)
+            row, column = cell_of(east_m, north_m, side_m, across)
+            is_clear = True
+            for other in last[row : row + 3, column : column + 3].flat:
+                while other >= 0:
+                    is_clear &= nearest(places_m[other : other + 1], east_m, north_m)[1] >= room_m
+                    other = before[other]
+            if is_clear and is_free(airspace, (east_m, north_m)):
                 break
         else:
-            places_m[uav] = math.nan
+            return places_m * math.nan
+        places_m[uav, 0], places_m[uav, 1] = east_m, north_m
+        before[uav], last[row + 1, column + 1] = last[row + 1, column + 1], uav
     return places_m
 
 
