@@ -79,6 +79,7 @@ $(VENV)/.installed: $(BUILD_INPUTS)
 	$(PYTHON) -m venv $(VENV_OPTIONS) $(VENV)
 	$(PIP) install --quiet --upgrade "pip>=25.1"
 	$(INSTALL) --editable .
+	$(VENV)/bin/python -m compileall -q src
 	$(BUILD_MESSAGES)
 	touch $@
 

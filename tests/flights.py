@@ -11,9 +11,10 @@ import numpy as np
 from uavmec import load_scenario
 from uavmec.flight.airfield import Airfield, FlightOptions
 from uavmec.flight.bodies import PointMass
+from uavmec.flight.codec import make_codec
 from uavmec.flight.duty import duty_of, with_margin
 from uavmec.flight.host import settings_of
-from uavmec.flight.link import Link, make_codec
+from uavmec.flight.link import Link
 from uavmec.flight.stand_in import Settings, StandIn
 from uavmec.scenario import derived
 from uavmec.study.flights import flying

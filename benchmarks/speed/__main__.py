@@ -1,6 +1,7 @@
 """Times uavmec and its peers, and writes the table of docs/speed.md. Run it on an idle machine."""
 
 import argparse
+import compileall
 import platform
 import re
 from pathlib import Path
@@ -33,7 +34,8 @@ def main() -> None:
     parser = argparse.ArgumentParser("make bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, help="print these, and write nothing")
     only = parser.parse_args().only
-    for kind in ("access", "fleet", "swarm"):  # so that all is compiled
+    compileall.compile_dir(programs.ROOT / "src", quiet=1)
+    for kind in ("access", "fleet", "swarm"):  # and numba's part
         programs.uavmec(f"up {kind} --speed max --slots 5")
     rows = [Row("What", "uavmec", "Beside", "Ratio", "Target, aim"), Row(*["---"] * 5)]
     for part, cores in PARTS.items():

@@ -8,8 +8,8 @@ from flights import Pipe
 from support import SHARED, needs
 
 from uavmec.flight.bodies import PointMass
+from uavmec.flight.codec import make_codec
 from uavmec.flight.frames import Frame
-from uavmec.flight.link import make_codec
 from uavmec.flight.readings import Readings
 from uavmec.flight.stand_in import Settings, StandIn
 from uavmec.study.flights.tracks import read_tlog

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uavmec.flight.autopilot import State
+from uavmec.flight.codec import make_codec
 from uavmec.flight.course import Course
 from uavmec.flight.frames import Frame
-from uavmec.flight.link import Link, make_codec
+from uavmec.flight.link import Link
 from uavmec.flight.px4 import Mode
 from uavmec.flight.stand_in import Settings
 

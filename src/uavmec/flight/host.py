@@ -40,6 +40,7 @@ class _Served:
         self._socket.bind(("127.0.0.1", airfield.addresses[uav]))
         self._socket.setblocking(False)
         self._outgoing = bytearray()
+        self._news: object = None
         self.write = self._outgoing.extend
         self._stand_in = StandIn(uav + 1, airfield.frame, body, self, settings_of(airfield, uav))
 
@@ -48,6 +49,10 @@ class _Served:
             while True:
                 content, self._peer = self._socket.recvfrom(2**16)
                 self._stand_in.receive(content)
+        commander = self._stand_in.commander
+        if (news := (self._peer, commander.mode, commander.armed)) != self._news:
+            self._news = news
+            self._stand_in.beat_now()  # or a swarm's start would wait for two heartbeats
         self._stand_in.step(step_s)
         if self._peer and self._outgoing:
             with suppress(OSError):

@@ -5,13 +5,14 @@ import struct
 import threading
 import time
 from contextlib import suppress
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from pymavlink.dialects.v20 import common as mavlink
 
 from uavmec.arrays import Floats
 from uavmec.flight.autopilot import Sighting, State
 from uavmec.flight.client import Client
+from uavmec.flight.codec import make_codec
 from uavmec.flight.duty import Duty
 from uavmec.flight.ports import Port
 from uavmec.flight.px4 import Mode
@@ -20,13 +21,6 @@ from uavmec.physics.walls import keeps_clear, way_to
 _WAIT_S = 0.03
 _HAND_OVER_S = 2.0
 _log = logging.getLogger(__name__)
-
-
-def make_codec(out: Any, system: int, component: int) -> Any:
-    """`out` has a `write`. The parser skips what it cannot read."""
-    codec = mavlink.MAVLink(out, system, component)
-    codec.robust_parsing = True
-    return codec
 
 
 class Link:

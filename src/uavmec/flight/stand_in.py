@@ -8,11 +8,11 @@ from pymavlink.dialects.v20 import common as mavlink
 
 from uavmec.arrays import Floats
 from uavmec.flight.bodies import Body
+from uavmec.flight.codec import make_codec
 from uavmec.flight.commander import ACCEPTED, Commander
 from uavmec.flight.course import Setpoint
 from uavmec.flight.frames import Frame, swap_axes
 from uavmec.flight.guidance import Guidance
-from uavmec.flight.link import make_codec
 from uavmec.flight.px4 import OFFBOARD_LOSS_S, Mode, packed_mode
 
 _AIRBORNE_M, _SPOOL_UP_S = 0.15, 1.0
@@ -77,6 +77,9 @@ class StandIn:
             if commander.now_s >= due_s - 1e-6:
                 self._due_s[name] = max(due_s + self._periods_s[name], commander.now_s)
                 self._report(name)
+
+    def beat_now(self) -> None:
+        self._due_s["HEARTBEAT"] = 0.0
 
     def _obey(self, message: Any) -> int:
         command, commander = message.command, self.commander

@@ -1,20 +1,34 @@
 """The two solvers as public functions that check their input."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from uavmec.arrays import Floats
 from uavmec.errors import UserError
+from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Server, Uplink
 from uavmec.physics.server import solve_server
 from uavmec.physics.uplink import solve_uplink
 
+# The least value of each argument. They are checked in compiled code: in Python that would take
+# longer than the solving.
+_ANY, _ABOVE_0 = -math.inf, math.ulp(0.0)
+_UPLINK_LISTS = {
+    "backlog_mb": 0.0,
+    "local_weight": _ANY,
+    "offload_weight": _ANY,
+    "snr_per_w_mhz": 0.0,
+}
+_UPLINK = _UPLINK_LISTS | Uplink(_ABOVE_0, 0.0, 0.0, 0.0, _ABOVE_0, _ABOVE_0)._asdict()
+_SERVER_LISTS = {"backlog_mb": 0.0, "weight": _ANY}
+_SERVER = _SERVER_LISTS | Server(0.0, 0.0, 0.0)._asdict()
+_UPLINK_LEAST, _SERVER_LEAST = np.array([*_UPLINK.values()]), np.array([*_SERVER.values()])
 
-@dataclass(frozen=True)
-class UplinkAllocation:
+
+class UplinkAllocation(Struct, frozen=True, gc=False):
     local_mb: Floats
     offload_mb: Floats
     power_w: Floats
@@ -35,21 +49,12 @@ def allocate_uplink(
     slot_s: float,
 ) -> UplinkAllocation:
     """Split one receiver's band, and each terminal's work and power, at the optimum."""
-    problem = _table(
-        backlog_mb=backlog_mb,
-        local_weight=local_weight,
-        offload_weight=offload_weight,
-        snr_per_w_mhz=snr_per_w_mhz,
-    )
-    uplink = Uplink(
-        _positive("bandwidth_mhz", bandwidth_mhz),
-        _not_negative("max_power_w", max_power_w),
-        _not_negative("max_local_mb", max_local_mb),
-        _not_negative("cpu_j_per_mb3", cpu_j_per_mb3),
-        _positive("energy_weight", energy_weight),
-        _positive("slot_s", slot_s),
-    )
-    return UplinkAllocation(*solve_uplink(uplink, np.ascontiguousarray(problem.T)).T)
+    lists = backlog_mb, local_weight, offload_weight, snr_per_w_mhz
+    numbers = bandwidth_mhz, max_power_w, max_local_mb, cpu_j_per_mb3, energy_weight, slot_s
+    table = _table(_UPLINK_LISTS, lists)
+    if (unfit := _solve_in_place(table, *map(float, numbers))) >= 0:
+        raise _refusal(_UPLINK, unfit, table, numbers)
+    return UplinkAllocation(table[0], table[1], table[2], table[3])
 
 
 def allocate_server(
@@ -61,36 +66,53 @@ def allocate_server(
     energy_weight: float,
 ) -> Floats:
     """The Mb that a server computes from each of its queues, at the optimum."""
-    server = Server(
-        _not_negative("capacity_mb", capacity_mb),
-        _not_negative("cpu_j_per_mb3", cpu_j_per_mb3),
-        _not_negative("energy_weight", energy_weight),
-    )
-    return solve_server(server, *_table(backlog_mb=backlog_mb, weight=weight))
+    table = _table(_SERVER_LISTS, (backlog_mb, weight))
+    server = Server(float(capacity_mb), float(cpu_j_per_mb3), float(energy_weight))
+    if (unfit := _first_unfit(table, tuple(server), _SERVER_LEAST)) >= 0:
+        raise _refusal(_SERVER, unfit, table, server)
+    return solve_server(server, table[0], table[1])
 
 
-def _table(**rows: ArrayLike) -> Floats:
+def _table(names: dict[str, float], rows: tuple[ArrayLike, ...]) -> Floats:
     try:
-        table = np.array(list(rows.values()), dtype=np.float64)
+        table = np.array(rows, np.float64)
     except (TypeError, ValueError):
         table = np.empty(0)
     if table.ndim != 2:
-        raise UserError(f"{', '.join(rows)} must be lists of numbers, all of one length")
-    for name, row in zip(rows, table.tolist(), strict=True):
-        if not math.isfinite(sum(row)):
-            raise UserError(f"{name} must hold finite numbers")
-        if not name.endswith("weight"):
-            _not_negative(name, min(row, default=0.0))
+        raise UserError(f"{', '.join(names)} must be lists of numbers, all of one length")
     return table
 
 
-def _not_negative(name: str, value: float) -> float:
-    if not 0.0 <= value < math.inf:
-        raise UserError(f"{name} is {value}; it must be finite and at least 0")
-    return float(value)
+@compiled
+def _solve_in_place(table: Floats, *numbers: float) -> int:
+    """The answer replaces the table, unless an argument is unfit."""
+    unfit = _first_unfit(table, numbers, _UPLINK_LEAST)
+    if unfit < 0:
+        answer = solve_uplink(Uplink(*numbers), table.T)
+        for row, terminal in np.ndindex(table.shape[0], table.shape[1]):
+            table[row, terminal] = answer[terminal, row]
+    return unfit
 
 
-def _positive(name: str, value: float) -> float:
-    if not 0.0 < value < math.inf:
-        raise UserError(f"{name} is {value}; it must be finite and above 0")
-    return float(value)
+@compiled
+def _first_unfit(table: Floats, numbers: tuple[float, ...], least: Floats) -> int:
+    """Of the table's rows and then the numbers, or -1."""
+    for index, row in enumerate(table):
+        for value in row:
+            if not (least[index] <= value and math.isfinite(value)):
+                return index
+    for index, value in enumerate(numbers, len(table)):
+        if not least[index] <= value < math.inf:
+            return index
+    return -1
+
+
+def _refusal(
+    least: dict[str, float], index: int, table: Floats, numbers: tuple[float, ...]
+) -> UserError:
+    name = [*least][index]
+    if index < len(table) and not np.isfinite(table[index]).all():
+        return UserError(f"{name} must hold finite numbers")
+    value = [*table.min(axis=1, initial=0.0), *numbers][index]
+    bound = "above 0" if least[name] > 0.0 else "at least 0"
+    return UserError(f"{name} is {value}; it must be finite and {bound}")

@@ -1,13 +1,7 @@
 """The decorator for compiled functions."""
 
-import hashlib
-import inspect
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
-
-import platformdirs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _is_interpreted = False
@@ -39,23 +33,6 @@ def compiled_in_place(function: Function) -> Function:
 def _jit(function: Function, counts_references: bool) -> Function:
     if _is_interpreted:
         return function
-    import numba
+    from uavmec.physics.jit import jit
 
-    config = cast(Any, numba.config)
-    users_cache_dir = config.CACHE_DIR
-    config.CACHE_DIR = _cache_dir(Path(inspect.getfile(function)).parent, users_cache_dir)
-    try:
-        jit = numba.njit(cache=True, error_model="numpy", forceinline=True, _nrt=counts_references)
-        return cast(Function, jit(function))
-    finally:
-        config.CACHE_DIR = users_cache_dir
-
-
-@cache
-def _cache_dir(package: Path, root: str) -> str:
-    # numba watches only a function's own file, and would run stale code after a callee changed.
-    digest = hashlib.sha256()
-    for folder in sorted({Path(__file__).parent, package}):
-        for source in sorted(folder.glob("*.py")):
-            digest.update(source.read_bytes())
-    return str(Path(root or platformdirs.user_cache_dir("uavmec"), digest.hexdigest()[:16]))
+    return cast(Function, jit(function, counts_references))

@@ -204,7 +204,7 @@ def random_starts_m(airspace: Airspace, count: int, episode: int) -> Floats:
             if is_clear and is_free(airspace, (east_m, north_m)):
                 break
         else:
-            return places_m * math.nan
+            return np.full((count, 3), math.nan)
         places_m[uav, 0], places_m[uav, 1] = east_m, north_m
         before[uav], last[row + 1, column + 1] = last[row + 1, column + 1], uav
     return places_m

@@ -18,7 +18,8 @@ def solve_server(server: Server, backlog_mb: Floats, weight: Floats) -> Floats:
     if low_mb <= server.capacity_mb:
         return served_mb
     high_mb = 0.0
-    bracket = Bracket(0.0, server.capacity_mb - low_mb, weight.max(), server.capacity_mb, 0)
+    # Not numpy's max: to load that, numba imports all of scipy.linalg.
+    bracket = Bracket(0.0, server.capacity_mb - low_mb, max(weight), server.capacity_mb, 0)
     for _ in range(MAX_STEPS):
         mismatch_mb = min(low_mb - server.capacity_mb, server.capacity_mb - high_mb)
         if mismatch_mb * (bracket.high - bracket.low) <= 1e-13 * server.capacity_mb * bracket.high:

@@ -27,10 +27,15 @@ _CELL = np.dtype(
 _NONE, _COMPUTED, _DROPPED = -1, -2, -3
 _CELLS_PER_FLOW = 4  # it may cut a run, begin a task and cut that
 
+_CELLS_AT_ONCE = 128
+
 
 class _Pool(NamedTuple):
     cells: Records
-    free: Ints  # the first free cell, and how many there are
+    unused: Ints  # the first cell that no episode has had
+    # By episode, so that its cells lie together in the processor's cache: its first free cell, and
+    # how many there are.
+    free: Ints
     ends: Ints  # each queue's head and tail, by episode, terminal and place
     tasks_by_delay: Ints
     flows: Ints  # room for one terminal's: the source and the target of each
@@ -46,7 +51,8 @@ class DelayTracker:
         ends = np.full((*places, 2), _NONE)
         flows = world.server_count + world.forwarded()[0].shape[1] + 4
         room = np.zeros(0, np.int64), np.empty((flows, 2), np.int64), np.empty(flows)
-        self._pool = _Pool(np.zeros(0, _CELL), np.array([_NONE, 0]), ends, *room)
+        free = np.tile([_NONE, 0], (len(ends), 1))
+        self._pool = _Pool(np.zeros(0, _CELL), np.zeros(1, np.int64), free, ends, *room)
 
     def follow(self) -> None:
         world, pool, done = self._world, self._pool, 0
@@ -55,7 +61,6 @@ class DelayTracker:
         flows = world.state, *world.forwarded(), *world.arrivals, world.slot - 1
         while (done := _follow(pool, *flows, done)) < world.state.terminals.size:
             cells = np.concatenate([pool.cells, np.zeros(len(pool.cells) + 1024, _CELL)])
-            _release_from(cells, pool.free, len(pool.cells))
             pool = pool._replace(cells=cells)
         self._pool = pool
 
@@ -76,15 +81,20 @@ def _follow(
     done: int,
 ) -> int:
     """Goes on after `done` terminals, and returns how many are done when cells run short."""
-    cells, free, all_ends, delays, flows, flow_mb = pool
+    cells, unused, all_free, all_ends, delays, flows, flow_mb = pool
     servers, cloud = state.held_mb.shape[1], 1 + state.admitting.shape[1]
     arrived = 0
     for episode, i in np.ndindex(counts.shape[0], counts.shape[1]):
         if episode * counts.shape[1] + i < done:
             arrived += int(counts[episode, i])
             continue
-        if free[1] < _CELLS_PER_FLOW * len(flows) + counts[episode, i]:
-            return done
+        free = all_free[episode]
+        while free[1] < _CELLS_PER_FLOW * len(flows) + counts[episode, i]:
+            if unused[0] + _CELLS_AT_ONCE > len(cells):
+                return done
+            for cell in range(unused[0], unused[0] + _CELLS_AT_ONCE):
+                _release(cells, free, cell)
+            unused[0] += _CELLS_AT_ONCE
         ends, own = all_ends[episode, i], state.terminals[episode, i]
         rows = 0
         for server in range(servers):
@@ -192,9 +202,3 @@ def _release(cells: Records, free: Ints, cell: int) -> None:
     cells[cell].next = free[0]
     free[0] = cell
     free[1] += 1
-
-
-@compiled
-def _release_from(cells: Records, free: Ints, first: int) -> None:
-    for cell in range(len(cells) - 1, first - 1, -1):
-        _release(cells, free, cell)

@@ -216,8 +216,9 @@ def _draw_tasks(
     arrival_mb: float, task_mb: float, keys: Ints, terminals: int, slot: int
 ) -> tuple[Ints, Floats]:
     """H1."""
-    counts = np.empty((len(keys), terminals), np.int64)
+    counts, tasks = np.empty((len(keys), terminals), np.int64), 0
     for episode, terminal in np.ndindex(counts.shape[0], counts.shape[1]):
         key = draws.entity_key(int(keys[episode]), draws.ARRIVAL, slot, terminal)
         counts[episode, terminal] = draws.poisson(key, arrival_mb / task_mb)
-    return counts, np.full(counts.sum(), task_mb)
+        tasks += int(counts[episode, terminal])
+    return counts, np.full(tasks, task_mb)

@@ -17,7 +17,7 @@ from uavmec.worlds.fleet import FleetWorld
 from uavmec.worlds.swarm import SwarmWorld
 
 # Enough to spread each call's overhead, and few enough to stay in the processor's cache.
-_AGENTS_PER_BATCH = 1280
+_AGENTS_PER_BATCH = 640
 _TASKS_PER_BATCH = 10_000_000  # under overload most of them stay in memory
 
 

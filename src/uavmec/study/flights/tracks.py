@@ -10,8 +10,8 @@ import numpy as np
 import shapely
 
 from uavmec.arrays import Floats
+from uavmec.flight.codec import make_codec
 from uavmec.flight.duty import frame_of
-from uavmec.flight.link import make_codec
 from uavmec.flight.px4 import Mode
 from uavmec.flight.readings import Readings
 from uavmec.scenario import derived
