@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from uavmec import load_scenario
 from uavmec.physics import draws, queues
-from uavmec.physics.admission import BID, grant_at_bs, top_k
+from uavmec.physics.admission import BID, grant_at_bs, make_room, top_k
 from uavmec.physics.terminal import follow_grants
 from uavmec.scenario import derived
 
@@ -24,7 +24,7 @@ def bids_of(scores):
 @given(st.lists(st.tuples(st.floats(width=16), st.booleans()), max_size=12), st.integers(0, 5))
 def test_top_k_takes_the_best_of_those_heard(rows, count):
     scores, heard = np.array([row[0] for row in rows]), np.array([row[1] for row in rows], bool)
-    chosen = top_k(bids_of(scores), heard, count, 1, draws.UAV_TIE, 0)
+    chosen = top_k(bids_of(scores), heard, np.empty(count, int), 1, draws.UAV_TIE, 0)
     ranks = np.where(np.isnan(scores), -math.inf, scores)
     assert heard[chosen].all() and len(set(chosen)) == len(chosen)
     assert ranks[chosen].tolist() == sorted(ranks[heard], reverse=True)[:count]
@@ -32,7 +32,8 @@ def test_top_k_takes_the_best_of_those_heard(rows, count):
 
 def test_ties_favour_no_terminal():
     bids, heard = bids_of([1.0] * 5), np.ones(5, bool)
-    wins = Counter(i for slot in range(5000) for i in top_k(bids, heard, 2, 7, draws.BS_TIE, slot))
+    lists = (top_k(bids, heard, np.empty(2, int), 7, draws.BS_TIE, slot) for slot in range(5000))
+    wins = Counter(i for best in lists for i in best)
     assert [wins[i] / 5000 for i in range(5)] == pytest.approx([0.4] * 5, abs=0.025)
 
 
@@ -42,8 +43,9 @@ def test_ties_favour_no_terminal():
 def test_the_bs_counts_and_repairs_double_admissions(dual, admitted, doubled):
     at_uav = np.array([True, False, False, True])
     access, bids = ACCESS._replace(dual_link=dual), bids_of([0.9, 0.8, 0.7, 0.1])
-    found = grant_at_bs(access, bids, np.ones(4, bool), at_uav, np.zeros(4), 1, 0)
-    assert (found[0].tolist(), found[2].tolist()) == (admitted, doubled)
+    known, violations = (bids, np.ones(4, bool), at_uav, np.zeros(4)), np.zeros(4)
+    found = grant_at_bs(access, *known, 1, 0, make_room(4), violations)
+    assert (found[0].tolist(), np.flatnonzero(violations).tolist()) == (admitted, doubled)
 
 
 def test_a_terminal_alone_and_on_two_links():

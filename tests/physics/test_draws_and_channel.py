@@ -29,7 +29,8 @@ def test_uniform_and_normal_have_their_distributions():
 
 @pytest.mark.parametrize("mean", [0.0, 0.3, 8.74, 2000.0])
 def test_poisson_has_its_mean_and_variance(mean):
-    counts = np.array([draws.poisson(key, mean) for key in KEYS])
+    counts = draws.poisson(np.array(KEYS), mean)
+    assert [draws.poisson(np.array([key]), mean)[0] for key in KEYS[:50]] == list(counts[:50])
     assert counts.mean() == pytest.approx(mean, abs=4 * math.sqrt(mean / len(KEYS)))
     assert counts.var() == pytest.approx(mean, rel=0.06)
 

@@ -41,6 +41,7 @@ class AccessPoint(Worker):
         self.access = derived.access(scenario)
         self.bids = np.zeros(count, admission.BID)  # a silent terminal's Z keeps its last value
         self.heard = np.zeros(count, np.bool_)
+        self.room = admission.make_room(count)
         self._weights = [0.0] * count
         self._least_weight = math.inf  # among those admitted
         self._job_bids: dict[int, Bid] = {}
@@ -67,13 +68,14 @@ class AccessPoint(Worker):
         """Where the optimum would send most of a job, it is found again with none of it local."""
         at_uav = self.name != BS
         problem = admission.uplink_problem(
-            self.access, self.bids, admitted, self.queues.held_mb, at_uav
+            self.access, self.bids, admitted, self.queues.held_mb, at_uav, self.room
         )
         for row, (local_mb, sent_mb, *_) in enumerate(answer.tolist()):
             bid = self._job_bids.get(int(admitted[row]))
             if bid and sent_mb < bid.job_mb and (bid.bound or sent_mb > local_mb):
                 problem[row, LOCAL_WEIGHT] = 0.0
-        return solve_uplink(self.access.uav_uplink if at_uav else self.access.bs_uplink, problem)
+        uplink = self.access.uav_uplink if at_uav else self.access.bs_uplink
+        return solve_uplink(uplink, problem, self.room.answer)
 
     def holdings(self, admitting: bool) -> Holdings:
         owners = np.flatnonzero(self.queues.held_mb)
@@ -100,11 +102,11 @@ class BaseStation(AccessPoint):
         at_uav = np.zeros_like(self.heard)
         for message in self.take_current(Admission).values():
             at_uav[message.terminals] = True
-        held_mb = self.queues.held_mb
-        admitted, answer, doubled = admission.grant_at_bs(
-            self.access, self.bids, self.heard, at_uav, held_mb, self.run.episode, self.slot
+        known, doubled = (self.bids, self.heard, at_uav, self.queues.held_mb), np.zeros(len(at_uav))
+        admitted, answer = admission.grant_at_bs(
+            self.access, *known, self.run.episode, self.slot, self.room, doubled
         )
-        self.report.terms.violations = float(len(doubled))
+        self.report.terms.violations = total(doubled)
         yield from self.grants(admitted, answer)
         if self.run.scenario.kind == "swarm":
             yield self.to(ALL_UAVS, LongestQueue(*longest_queue(self.bids, self.heard)))
@@ -130,7 +132,8 @@ class HoveringUav(AccessPoint):
         elif phase == Phase.ADMIT:
             yield from self._admit()
         elif phase == Phase.SEND:
-            budget_mb = admission.serve_at_uav(self.access, self.bids, self.queues.held_mb)
+            held_mb, budget_mb = self.queues.held_mb, np.empty(len(self.bids))
+            admission.serve_at_uav(self.access, self.bids, held_mb, self.room, budget_mb)
             self._served_mb = self.serve(budget_mb)
         elif phase == Phase.ACK:
             received_mb, acks = self.take_in()
@@ -153,8 +156,9 @@ class HoveringUav(AccessPoint):
         self.heard &= self.admitting
         for sender, pressure in self.take_current(Pressure).items():
             self.bids["virtual_uav_mb"][number_of(sender)] = pressure.virtual_uav_mb
+        known = self.bids, self.heard, self.queues.held_mb
         admitted, answer = admission.grant_at_uav(
-            self.access, self.bids, self.heard, self.queues.held_mb, self.run.episode, self.slot
+            self.access, *known, self.run.episode, self.slot, self.room
         )
         yield self.to(BS, Admission(admitted.tolist()))
         yield from self.grants(admitted, answer)

@@ -1,6 +1,7 @@
 """A server's part of a slot: whom it admits, what it grants them, and what it computes."""
 
 import math
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Access
 from uavmec.physics.server import solve_server
 from uavmec.physics.terminal import local_weight, uav_price
-from uavmec.physics.uplink import BACKLOG, LOCAL_WEIGHT, OFFLOAD_WEIGHT, SNR, solve_uplink
+from uavmec.physics.uplink import BACKLOG, COLUMNS, LOCAL_WEIGHT, OFFLOAD_WEIGHT, SNR, solve_uplink
 
+Amounts = TypeVar("Amounts", float, Floats)
 # One terminal's bid as one server hears it.
 BID_FIELDS = (
     "score",
@@ -25,10 +27,28 @@ BID_FIELDS = (
 BID = np.dtype([(name, np.float64) for name in BID_FIELDS])
 
 
+class Room(NamedTuple):
+    """What a server works in, with a row for each terminal. Its answers last until the next."""
+
+    admitted: Ints
+    eligible: Flags
+    problem: Floats
+    answer: Floats
+    weight: Floats
+
+
+def make_room(terminals: int) -> Room:
+    lists = np.empty(terminals, np.int64), np.empty(terminals, np.bool_)
+    tables = np.empty((terminals, SNR + 1)), np.empty((terminals, COLUMNS))
+    return Room(*lists, *tables, np.empty(terminals))
+
+
 @compiled
-def top_k(bids: Records, heard: Flags, count: int, episode: int, purpose: int, slot: int) -> Ints:
-    """The terminals with the highest scores (H11). Keyed draws break ties, and NaN ranks last."""
-    best = np.empty(min(count, len(bids)), np.int64)
+def top_k(bids: Records, heard: Flags, best: Ints, episode: int, purpose: int, slot: int) -> Ints:
+    """The terminals with the highest scores (H11), as many as fit in `best`.
+
+    Keyed draws break ties, and NaN ranks last.
+    """
     size = 0
     for terminal in range(len(bids)):
         if not heard[terminal]:
@@ -56,12 +76,19 @@ def _outranks(bids: Records, one: int, other: int, episode: int, purpose: int, s
 
 @compiled
 def grant_at_uav(
-    access: Access, bids: Records, heard: Flags, held_mb: Floats, episode: int, slot: int
+    access: Access,
+    bids: Records,
+    heard: Flags,
+    held_mb: Floats,
+    episode: int,
+    slot: int,
+    room: Room,
 ) -> tuple[Ints, Floats]:
     """The admitted terminals, and a row of the uplink's answer for each."""
-    admitted = top_k(bids, heard, access.uav_admissions, episode, draws.UAV_TIE, slot)
-    problem = uplink_problem(access, bids, admitted, held_mb, True)
-    return admitted, solve_uplink(access.uav_uplink, problem)
+    places = room.admitted[: access.uav_admissions]
+    admitted = top_k(bids, heard, places, episode, draws.UAV_TIE, slot)
+    problem = uplink_problem(access, bids, admitted, held_mb, True, room)
+    return admitted, solve_uplink(access.uav_uplink, problem, room.answer)
 
 
 @compiled
@@ -73,21 +100,28 @@ def grant_at_bs(
     held_mb: Floats,
     episode: int,
     slot: int,
-) -> tuple[Ints, Floats, Ints]:
-    """As `grant_at_uav`, and the terminals in both top-K lists before the repair (H60)."""
-    admitted = top_k(bids, heard, access.bs_admissions, episode, draws.BS_TIE, slot)
-    doubled = admitted[:0] if access.dual_link else admitted[at_uav[admitted]]
-    if len(doubled):
-        admitted = top_k(bids, heard & ~at_uav, access.bs_admissions, episode, draws.BS_TIE, slot)
-    problem = uplink_problem(access, bids, admitted, held_mb, False)
-    return admitted, solve_uplink(access.bs_uplink, problem), doubled
+    room: Room,
+    violations: Floats,
+) -> tuple[Ints, Floats]:
+    """As `grant_at_uav`. Those in both top-K lists before the repair (H60) get a violation."""
+    places, repairs = room.admitted[: access.bs_admissions], False
+    admitted = top_k(bids, heard, places, episode, draws.BS_TIE, slot)
+    for i in admitted:
+        if at_uav[i] and not access.dual_link:
+            violations[i], repairs = 1.0, True
+    if repairs:
+        for i in range(len(heard)):
+            room.eligible[i] = heard[i] & ~at_uav[i]
+        admitted = top_k(bids, room.eligible, places, episode, draws.BS_TIE, slot)
+    problem = uplink_problem(access, bids, admitted, held_mb, False, room)
+    return admitted, solve_uplink(access.bs_uplink, problem, room.answer)
 
 
 @compiled
 def uplink_problem(
-    access: Access, bids: Records, admitted: Ints, held_mb: Floats, at_uav: bool
+    access: Access, bids: Records, admitted: Ints, held_mb: Floats, at_uav: bool, room: Room
 ) -> Floats:
-    problem = np.empty((len(admitted), 4))
+    problem = room.problem[: len(admitted)]
     for row, i in enumerate(admitted):
         bid = bids[i]
         weight = local_weight(access, bid.backlog_mb, bid.virtual_local_mb)
@@ -99,19 +133,15 @@ def uplink_problem(
 
 
 @compiled
-def serve_at_uav(access: Access, bids: Records, held_mb: Floats) -> Floats:
+def serve_at_uav(access: Access, bids: Records, held_mb: Floats, room: Room, out: Floats) -> None:
     """Mb computed for each terminal. Only the bids' Z_uav is read."""
-    weight = np.empty(len(held_mb))
     for i in range(len(held_mb)):
-        weight[i] = held_mb[i] + bids[i].virtual_uav_mb if held_mb[i] > 0.0 else 0.0
-    return solve_server(access.uav_server, held_mb, weight)
+        room.weight[i] = held_mb[i] + bids[i].virtual_uav_mb if held_mb[i] > 0.0 else 0.0
+    solve_server(access.uav_server, held_mb, room.weight, out)
 
 
 @compiled
-def uav_energy_j(access: Access, served_mb: Floats, received_mb: Floats) -> Floats:
-    """H24 and H25, for each terminal's queue."""
-    energy_j = np.empty(len(served_mb))
-    for i in range(len(served_mb)):
-        computing_j = access.uav_server.cpu_j_per_mb3 * served_mb[i] ** 3
-        energy_j[i] = computing_j + access.receive_j_per_mb * received_mb[i]
-    return energy_j
+def uav_energy_j(access: Access, served_mb: Amounts, received_mb: Amounts) -> Amounts:
+    """H24 and H25, for one terminal's queue or for each."""
+    computing_j = access.uav_server.cpu_j_per_mb3 * (served_mb * (served_mb * served_mb))
+    return computing_j + access.receive_j_per_mb * received_mb

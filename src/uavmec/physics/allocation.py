@@ -11,7 +11,7 @@ from uavmec.errors import UserError
 from uavmec.physics.compiled import compiled
 from uavmec.physics.constants import Server, Uplink
 from uavmec.physics.server import solve_server
-from uavmec.physics.uplink import solve_uplink
+from uavmec.physics.uplink import COLUMNS, solve_uplink
 
 # The least value of each argument. They are checked in compiled code: in Python that would take
 # longer than the solving.
@@ -70,7 +70,8 @@ def allocate_server(
     server = Server(float(capacity_mb), float(cpu_j_per_mb3), float(energy_weight))
     if (unfit := _first_unfit(table, tuple(server), _SERVER_LEAST)) >= 0:
         raise _refusal(_SERVER, unfit, table, server)
-    return solve_server(server, table[0], table[1])
+    solve_server(server, table[0], table[1], served_mb := np.empty(table.shape[1]))
+    return served_mb
 
 
 def _table(names: dict[str, float], rows: tuple[ArrayLike, ...]) -> Floats:
@@ -88,7 +89,7 @@ def _solve_in_place(table: Floats, *numbers: float) -> int:
     """The answer replaces the table, unless an argument is unfit."""
     unfit = _first_unfit(table, numbers, _UPLINK_LEAST)
     if unfit < 0:
-        answer = solve_uplink(Uplink(*numbers), table.T)
+        answer = solve_uplink(Uplink(*numbers), table.T, np.empty((table.shape[1], COLUMNS)))
         for row, terminal in np.ndindex(table.shape[0], table.shape[1]):
             table[row, terminal] = answer[terminal, row]
     return unfit

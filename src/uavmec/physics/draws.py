@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from uavmec.arrays import Ints
 from uavmec.physics.compiled import compiled
 
 # Purposes. Their values are part of what a seed means: add to them, never renumber.
@@ -76,16 +77,20 @@ def cos_of_turns(turns: float) -> float:
 
 
 @compiled
-def poisson(key: int, mean: float) -> int:
-    total = 0
+def poisson(keys: Ints, mean: float) -> Ints:
+    """A count for each key. They rise together, which needs no branch that depends on a draw."""
+    counts, remaining = np.zeros(len(keys), np.int64), np.empty(len(keys))
     for part in range(math.ceil(mean / _POISSON_STEP)):
         part_mean = min(mean - part * _POISSON_STEP, _POISSON_STEP)
-        probability = math.exp(-part_mean)
-        remaining = uniform(key, part) - probability
-        count = 0
-        while remaining > 0.0 and probability > 0.0:
+        for i in range(len(keys)):
+            remaining[i] = uniform(keys[i], part)
+        probability, count, rising = math.exp(-part_mean), 0, 1
+        while rising and probability > 0.0:
+            rising = 0
+            for i in range(len(keys)):
+                remaining[i] -= probability
+                counts[i] += remaining[i] > 0.0
+                rising += remaining[i] > 0.0
             count += 1
             probability *= part_mean / count
-            remaining -= probability
-        total += count
-    return total
+    return counts

@@ -28,13 +28,18 @@ def virtual_backlog_mb(access: Access, virtual_mb: float, backlog_mb: float) -> 
 
 @compiled
 def pro_rata_mb(backlog_mb: Floats, capacity_mb: float) -> Floats:
+    taken_mb = np.empty(len(backlog_mb))
+    fill_pro_rata(backlog_mb, capacity_mb, taken_mb)
+    return taken_mb
+
+
+@compiled
+def fill_pro_rata(backlog_mb: Floats, capacity_mb: float, taken_mb: Floats) -> None:
     """The same fraction of every queue, up to the capacity."""
     held_mb = total(backlog_mb)
     fraction = 1.0 if held_mb <= capacity_mb else capacity_mb / held_mb
-    taken_mb = np.empty(len(backlog_mb))
     for i in range(len(backlog_mb)):
         taken_mb[i] = backlog_mb[i] * fraction
-    return taken_mb
 
 
 def history_slots(access: Access) -> int:
@@ -45,10 +50,10 @@ def history_slots(access: Access) -> int:
 @compiled
 def oldest_wait_slots(backlog_mb: float, history_mb: Floats, slot: int) -> int:
     """The age of a FIFO queue's head as `slot` begins, up to the length of the history."""
-    age = 0
+    age, now = 0, slot % len(history_mb)
     while backlog_mb > DUST_MB and age < len(history_mb):
         age += 1
-        backlog_mb -= history_mb[(slot - age) % len(history_mb)]
+        backlog_mb -= history_mb[now - age]
     return age
 
 

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from uavmec.arrays import Floats
 from uavmec.physics.bracket import MAX_STEPS, Bracket, narrow, probe
 from uavmec.physics.compiled import compiled
@@ -11,12 +9,11 @@ from uavmec.physics.constants import Server
 
 
 @compiled
-def solve_server(server: Server, backlog_mb: Floats, weight: Floats) -> Floats:
-    """Mb served per queue, by a search on the price of capacity."""
-    served_mb = np.empty(len(backlog_mb))
+def solve_server(server: Server, backlog_mb: Floats, weight: Floats, served_mb: Floats) -> None:
+    """Fills in the Mb served per queue, by a search on the price of capacity."""
     low_mb = _serve_at(server, backlog_mb, weight, 0.0, served_mb)
     if low_mb <= server.capacity_mb:
-        return served_mb
+        return
     high_mb = 0.0
     # Not numpy's max: to load that, numba imports all of scipy.linalg.
     bracket = Bracket(0.0, server.capacity_mb - low_mb, max(weight), server.capacity_mb, 0)
@@ -32,23 +29,25 @@ def solve_server(server: Server, backlog_mb: Floats, weight: Floats) -> Floats:
         else:
             low_mb = total_mb
     # Blending the two ends fills the capacity exactly, even where free computing makes a jump.
-    at_high_mb = np.empty(len(backlog_mb))
-    _serve_at(server, backlog_mb, weight, bracket.low, served_mb)
-    _serve_at(server, backlog_mb, weight, bracket.high, at_high_mb)
     part = (server.capacity_mb - high_mb) / (low_mb - high_mb)
     for i in range(len(served_mb)):
-        served_mb[i] = min(at_high_mb[i] + part * (served_mb[i] - at_high_mb[i]), backlog_mb[i])
-    return served_mb
+        at_low_mb = _wanted_mb(server, backlog_mb[i], weight[i] - bracket.low)
+        at_high_mb = _wanted_mb(server, backlog_mb[i], weight[i] - bracket.high)
+        served_mb[i] = min(at_high_mb + part * (at_low_mb - at_high_mb), backlog_mb[i])
 
 
 @compiled
 def _serve_at(
     server: Server, backlog_mb: Floats, weight: Floats, price: float, out: Floats
 ) -> float:
-    curvature = 3.0 * server.energy_weight * server.cpu_j_per_mb3
     total_mb = 0.0
     for i in range(len(backlog_mb)):
-        worth = weight[i] - price
-        out[i] = min(math.sqrt(worth / curvature), backlog_mb[i]) if worth > 0.0 else 0.0
+        out[i] = _wanted_mb(server, backlog_mb[i], weight[i] - price)
         total_mb += out[i]
     return total_mb
+
+
+@compiled
+def _wanted_mb(server: Server, backlog_mb: float, worth: float) -> float:
+    curvature = 3.0 * server.energy_weight * server.cpu_j_per_mb3
+    return min(math.sqrt(worth / curvature), backlog_mb) if worth > 0.0 else 0.0

@@ -11,8 +11,6 @@ that lies on a jump, the answers on its two sides are blended, which convexity a
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from uavmec.arrays import Floats
 from uavmec.physics import efficiency
 from uavmec.physics.bracket import MAX_STEPS, Bracket, narrow, probe
@@ -23,7 +21,7 @@ from uavmec.physics.efficiency import marginal_rate, nats_of, snr_of
 BACKLOG, LOCAL_WEIGHT, OFFLOAD_WEIGHT, SNR = range(4)  # columns of a problem
 LOCAL_MB, OFFLOAD_MB, POWER_W, SHARE = range(4)  # columns of its answer
 # The search's notes follow in the same rows. The last two begin a pair: Mb sent, and share.
-_CHOKE, _CHEAPEST, _CHEAPEST_SLOPE, _AT_LOW, _AT_HIGH, _COLUMNS = 4, 5, 6, 7, 9, 11
+_CHOKE, _CHEAPEST, _CHEAPEST_SLOPE, _AT_LOW, _AT_HIGH, COLUMNS = 4, 5, 6, 7, 9, 11
 _LN2 = math.log(2.0)
 _TOLERANCE = 1e-10
 _NEAR = 0.5  # a change of log price after which the last efficiency is still a good guess
@@ -60,9 +58,13 @@ def _local_slope(uplink: Uplink, backlog_mb: float, computed_mb: float) -> float
 
 
 @compiled
-def solve_uplink(uplink: Uplink, problem: Floats) -> Floats:
+def solve_uplink(uplink: Uplink, problem: Floats, room: Floats) -> Floats:
+    """The answer is a part of `room`, which has `COLUMNS` and at least the problem's rows."""
     count = len(problem)
-    answer = np.zeros((count, _COLUMNS))
+    answer = room[:count]
+    for i in range(count):
+        for column in range(COLUMNS):
+            answer[i, column] = 0.0
     _clear_market(uplink, problem, answer)
     for i in range(count):
         backlog_mb, sent_mb = problem[i, BACKLOG], answer[i, OFFLOAD_MB]

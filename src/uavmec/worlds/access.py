@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from uavmec.arrays import Floats, Ints
 from uavmec.physics import layout
-from uavmec.physics.admission import BID
+from uavmec.physics.admission import BID, make_room
 from uavmec.physics.queues import history_slots
 from uavmec.scenario import derived
 from uavmec.scenario.schema import EdgeScenario
@@ -29,6 +29,8 @@ class AccessWorld(World):
         self.access = derived.access(scenario)
         self.server_count = 1 + scenario.uavs.count
         self._demand = demand or Demand(scenario)
+        count = scenario.terminals.count
+        self._room = make_room(count), edge_slot.make_answers(count)
 
     def reset(self, seed: int, episodes: Sequence[int]) -> None:
         scenario, keys = self.scenario, episode_keys(seed, episodes)
@@ -58,8 +60,9 @@ class AccessWorld(World):
     def step(self, scores: Floats | None, uav_actions: Ints | None = None) -> None:
         scores = checked_scores(scores, (*self.state.terminals.shape, 2))
         self._term_columns.fill(0.0)
+        granted_w = self._demand.granted_w
         edge_slot.bid_and_serve(
-            self.access, self.state, self.positions_m, scores, self.slot, self._demand.granted_w
+            self.access, self.state, self.positions_m, scores, self.slot, granted_w, *self._room
         )
         self._after_serving()
         self.arrivals = self._demand.tasks(self.slot)

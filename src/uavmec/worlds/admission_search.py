@@ -106,7 +106,7 @@ def _ranked_sets(link: Uplink, problems: Floats, members: Ints, size: int) -> tu
 @compiled
 def admission_gain(link: Uplink, problem: Floats) -> float:
     """The uplink problem's optimum, less what its terminals would reach alone."""
-    answer, gain = uplink.solve_uplink(link, problem), 0.0
+    answer, gain = uplink.solve_uplink(link, problem, np.empty((len(problem), uplink.COLUMNS))), 0.0
     for i in range(len(problem)):
         weight, computed_mb = problem[i, uplink.LOCAL_WEIGHT], answer[i, uplink.LOCAL_MB]
         alone_mb = uplink.local_mb(link, problem[i, uplink.BACKLOG], weight)

@@ -216,9 +216,11 @@ def _draw_tasks(
     arrival_mb: float, task_mb: float, keys: Ints, terminals: int, slot: int
 ) -> tuple[Ints, Floats]:
     """H1."""
-    counts, tasks = np.empty((len(keys), terminals), np.int64), 0
-    for episode, terminal in np.ndindex(counts.shape[0], counts.shape[1]):
+    own_keys, tasks = np.empty(len(keys) * terminals, np.int64), 0
+    for episode, terminal in np.ndindex(len(keys), terminals):
         key = draws.entity_key(int(keys[episode]), draws.ARRIVAL, slot, terminal)
-        counts[episode, terminal] = draws.poisson(key, arrival_mb / task_mb)
-        tasks += int(counts[episode, terminal])
-    return counts, np.full(tasks, task_mb)
+        own_keys[episode * terminals + terminal] = key
+    counts = draws.poisson(own_keys, arrival_mb / task_mb)
+    for count in counts:
+        tasks += count
+    return counts.reshape(len(keys), terminals), np.full(tasks, task_mb)

@@ -10,7 +10,7 @@ import numpy as np
 
 from uavmec.arrays import Flags, Floats, Ints, Records
 from uavmec.physics import layout, queues
-from uavmec.physics.admission import grant_at_bs, grant_at_uav, serve_at_uav, uav_energy_j
+from uavmec.physics.admission import Room, grant_at_bs, grant_at_uav, serve_at_uav, uav_energy_j
 from uavmec.physics.compiled import compiled, compiled_in_place
 from uavmec.physics.constants import Access
 from uavmec.physics.terminal import follow_grants, observe_terminal
@@ -48,6 +48,20 @@ class EdgeState(NamedTuple):
     uav_energy_j: Floats
 
 
+class Answers(NamedTuple):
+    """What the servers tell the terminals of one episode."""
+
+    granted: Flags  # by link and terminal
+    grants: Floats  # by terminal, link and column of the uplink's answer
+    violations: Floats
+
+
+def make_answers(terminals: int) -> Answers:
+    return Answers(
+        np.zeros((2, terminals), np.bool_), np.zeros((terminals, 2, 4)), np.zeros(terminals)
+    )
+
+
 @compiled_in_place
 def observe(access: Access, state: EdgeState, gains: Floats, slot: int) -> None:
     """Step 1."""
@@ -71,30 +85,17 @@ def bid_and_serve(
     scores: Floats,
     slot: int,
     granted_w: Floats | None,
+    room: Room,
+    answers: Answers,
 ) -> None:
     """Steps 2 to 4. `granted_w` is filled in, as `Demand` has it."""
-    _bid_and_serve(access, state, positions_m, scores, slot, granted_w)
-
-
-@compiled
-def _bid_and_serve(
-    access: Access,
-    state: EdgeState,
-    positions_m: Floats,
-    scores: Floats,
-    slot: int,
-    granted_w: Floats | None,
-) -> None:
     count = state.terminals.shape[1]
-    granted, grants = np.empty((2, count), np.bool_), np.zeros((count, 2, 4))
-    received_mb = np.empty(count)
+    granted, grants, violations = answers
     for episode in range(len(state.keys)):
         terminals, terms = state.terminals[episode], state.terms[episode]
         bids, heard, held_mb = state.bids[episode], state.heard[episode], state.held_mb[episode]
         _bid(terminals, state.fields[episode], positions_m[episode], scores[episode], bids, heard)
-        doubled = _grant(access, bids, heard, held_mb, state.keys[episode], slot, granted, grants)
-        for i in doubled:
-            terms[i].violations = 1.0
+        _grant(access, bids, heard, held_mb, state.keys[episode], slot, room, answers)
         for i in range(count):
             own, term = terminals[i], terms[i]
             own_granted = granted[0, i], granted[1, i]
@@ -110,18 +111,20 @@ def _bid_and_serve(
                 own.backlog_mb, own.computed_mb, sent_mb, access.slot_s
             )
             own.backlog_mb = own.backlog_mb - own.computed_mb - own.to_bs_mb - own.to_uav_mb
-        served_mb = queues.pro_rata_mb(held_mb[0], access.bs_capacity_mb)
-        complete(served_mb, access.slot_s, held_mb[0], state.served_mb[episode, 0], terms)
+            term.violations = violations[i]
+        served_mb = state.served_mb[episode]
+        queues.fill_pro_rata(held_mb[0], access.bs_capacity_mb, served_mb[0])
+        complete(served_mb[0], access.slot_s, held_mb[0], terms)
         for uav in range(state.admitting.shape[1]):
-            served_mb = serve_at_uav(access, bids[1], held_mb[1 + uav])
-            out = state.served_mb[episode, 1 + uav]
-            complete(served_mb, access.slot_s, held_mb[1 + uav], out, terms)
+            serve_at_uav(access, bids[1], held_mb[1 + uav], room, served_mb[1 + uav])
+            complete(served_mb[1 + uav], access.slot_s, held_mb[1 + uav], terms)
+            spent_j = 0.0
             for i in range(count):
-                received_mb[i] = terminals[i].to_uav_mb if terminals[i].serving == uav else 0.0
-            energy_j = uav_energy_j(access, served_mb, received_mb)
-            for i in range(count):
-                terms[i].energy_j += energy_j[i]
-            state.uav_energy_j[episode, uav] = queues.total(energy_j)
+                received_mb = terminals[i].to_uav_mb if terminals[i].serving == uav else 0.0
+                energy_j = uav_energy_j(access, served_mb[1 + uav, i], received_mb)
+                terms[i].energy_j += energy_j
+                spent_j += energy_j
+            state.uav_energy_j[episode, uav] = spent_j
 
 
 @compiled
@@ -154,18 +157,20 @@ def _grant(
     held_mb: Floats,
     key: int,
     slot: int,
-    granted: Flags,
-    grants: Floats,
-) -> Ints:
-    granted[:] = False
+    room: Room,
+    answers: Answers,
+) -> None:
+    granted, grants, violations = answers
+    granted[:], violations[:] = False, 0.0
     for radio in range(1, len(heard)):
-        admitted, answer = grant_at_uav(access, bids[1], heard[radio], held_mb[radio], key, slot)
+        admitted, answer = grant_at_uav(
+            access, bids[1], heard[radio], held_mb[radio], key, slot, room
+        )
         _note_grants(1, admitted, answer, granted, grants)
-    admitted, answer, doubled = grant_at_bs(
-        access, bids[0], heard[0], granted[1], held_mb[0], key, slot
+    admitted, answer = grant_at_bs(
+        access, bids[0], heard[0], granted[1], held_mb[0], key, slot, room, violations
     )
     _note_grants(0, admitted, answer, granted, grants)
-    return doubled
 
 
 @compiled
@@ -177,15 +182,12 @@ def _note_grants(link: int, admitted: Ints, answer: Floats, granted: Flags, gran
 
 
 @compiled
-def complete(
-    served_mb: Floats, slot_s: float, held_mb: Floats, out: Floats, terms: Records
-) -> None:
+def complete(served_mb: Floats, slot_s: float, held_mb: Floats, terms: Records) -> None:
     """Take what one server computed off its queues."""
     for i in range(len(held_mb)):
         terms[i].completed_mb += served_mb[i]
         terms[i].estimated_delay_s += queues.estimated_delay_s(held_mb[i], served_mb[i], slot_s)
         held_mb[i] -= served_mb[i]
-        out[i] = served_mb[i]
 
 
 @compiled_in_place

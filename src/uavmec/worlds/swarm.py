@@ -172,8 +172,9 @@ def _forward(
     for episode in range(len(state.keys)):
         held_mb, terms = state.held_mb[episode], state.terms[episode]
         for server in range(2 + uavs, len(held_mb)):
-            served_mb = queues.pro_rata_mb(held_mb[server], gbs_capacity_mb)
-            complete(served_mb, slot_s, held_mb[server], state.served_mb[episode, server], terms)
+            served_mb = state.served_mb[episode, server]
+            queues.fill_pro_rata(held_mb[server], gbs_capacity_mb, served_mb)
+            complete(served_mb, slot_s, held_mb[server], terms)
         for uav in range(uavs):
             station = flight.sorties[episode, uav].station
             if station == NO_STATION:
