@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from uavmec.physics.draws import episode_key
 from uavmec.scenario.roster import GROUND, Roster
 from uavmec.scenario.schema import Scenario
 
@@ -20,8 +21,6 @@ class Run:
     @cached_property
     def episode(self) -> int:
         """The key of the simulator's first episode."""
-        from uavmec.physics.draws import episode_key  # numba is slow to import
-
         return episode_key(self.seed, 0)
 
     def is_down(self, name: str, slot: int) -> bool:

@@ -1,6 +1,7 @@
 """The decorator for compiled functions."""
 
 from collections.abc import Callable
+from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -10,7 +11,7 @@ _is_interpreted = False
 def interpret() -> None:
     """Leave all functions to Python, in a process that has not imported any yet.
 
-    It spares numba's 130 MB, and gives the same bits for the little that a terminal computes.
+    It spares numba's memory, and gives the same bits for the little that a terminal computes.
     Random draws need the compiler's integers, so are not for such a process.
     """
     global _is_interpreted
@@ -31,8 +32,26 @@ def compiled_in_place(function: Function) -> Function:
 
 
 def _jit(function: Function, counts_references: bool) -> Function:
-    if _is_interpreted:
-        return function
-    from uavmec.physics.jit import jit
+    return function if _is_interpreted else cast(Function, Deferred(function, counts_references))
 
-    return cast(Function, jit(function, counts_references))
+
+class Deferred:
+    """Many processes import compiled functions and call none, so numba waits for the first use."""
+
+    def __init__(self, function: Callable[..., Any], counts_references: bool) -> None:
+        self._function, self._counts_references = function, counts_references
+        update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self.dispatcher(*arguments, **named)
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        from uavmec.physics.jit import jit
+
+        return jit(self._function, self._counts_references)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What numba asks of a callee."""
+        return self.dispatcher._numba_type_

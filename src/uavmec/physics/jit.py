@@ -20,8 +20,7 @@ def jit(function: Callable[..., Any], counts_references: bool) -> Any:
     try:
         made: Any = numba.njit(error_model="numpy", forceinline=True, _nrt=counts_references)
         dispatcher = made(function)
-        if dispatcher is not function:  # as it is under NUMBA_DISABLE_JIT
-            dispatcher._cache = cast(Any, _Cache)(function)
+        dispatcher._cache = cast(Any, _Cache)(function)
         return dispatcher
     finally:
         config.CACHE_DIR = users_cache_dir

@@ -92,7 +92,8 @@ def vehicles_of(options: SwarmOptions, scenario: Scenario) -> Vehicles | None:
     if options.speed > MAX_SPEED:
         _log.info("vehicles fly at a speed of %g at most; --backend model has no limit", MAX_SPEED)
     flown = with_margin(scenario)
-    places_m = derived.uav_starts_m(flown, Run(flown, options.seed, 0).episode)
+    drawn = isinstance(flown, FleetScenario)  # other starts need no key, and so no numba
+    places_m = derived.uav_starts_m(flown, Run(flown, options.seed, 0).episode if drawn else 0)
     places_m[:, 2] *= flight.backend == "kinematic"
     return arrange(flown, flight, places_m.tolist(), min(options.speed, MAX_SPEED))
 

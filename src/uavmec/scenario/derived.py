@@ -8,6 +8,7 @@ import numpy as np
 from uavmec.arrays import Floats
 from uavmec.errors import UserError
 from uavmec.physics import constants, layout
+from uavmec.physics.moves import random_starts_m
 from uavmec.scenario.channel import Propagation
 from uavmec.scenario.schema import (
     AccessScenario,
@@ -172,8 +173,6 @@ def uav_starts_m(scenario: Scenario, episode: int) -> Floats:
     if uavs.positions_m is not None:
         places = uavs.positions_m
     elif isinstance(scenario, FleetScenario):
-        from uavmec.physics.moves import random_starts_m  # numba is slow to import
-
         starts_m = random_starts_m(airspace(scenario), uavs.count, episode)
         if np.isnan(starts_m).any():
             raise UserError(
