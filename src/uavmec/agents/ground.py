@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import asdict
@@ -47,7 +48,7 @@ class GroundController(Agent):
     reads = (Telemetry,)
 
     def __init__(self, run: Run, boot_id: int, rollouts: Controller | None = None) -> None:
-        seal = Seal(GROUND, rollouts.keys.report_key) if rollouts else None
+        seal = Seal(GROUND, lru_cache(4096)(rollouts.keys.report_key)) if rollouts else None
         super().__init__(GROUND, run, boot_id, seal)
         self.rollouts = rollouts
         self.coach: Coach | None = None

@@ -77,8 +77,8 @@ class TwinPerceptron(nn.Sequential):
 def _through(rows: Tensor, layers: Sequence[tuple[Tensor, Tensor]], twins: int) -> Tensor:
     outputs = [rows] * twins
     for depth, (weights, biases) in enumerate(layers, 1):
-        each = zip(outputs, weights.mT.unbind(), biases.squeeze(1).unbind(), strict=False)
-        outputs = [dense(*operands, relu=depth < len(layers)) for operands in each]
+        each = zip(outputs, weights.unbind(), biases.squeeze(1).unbind(), strict=False)
+        outputs = [dense(one, weight.T, bias, depth < len(layers)) for one, weight, bias in each]
     return torch.stack(outputs)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_LARGE = 1_000_000  # multiplications. Below this, oneDNN's call costs more than it saves
+_LARGE = 300_000  # multiplications. Below this, oneDNN's call costs more than it saves
 _HAS_ONEDNN = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
 
 
@@ -50,6 +50,7 @@ class _Dense(torch.autograd.Function):
         if not any(context.needs_input_grad[1:]):
             return of_rows, None, None, None
         rows, slope = rows.flatten(0, -2), slope.flatten(0, -2)
-        narrow_rows = rows.shape[1] < slope.shape[1]
-        of_weight = _product(rows.T, slope.T).T if narrow_rows else _product(slope.T, rows.T)
+        # Whichever copies less. A gradient must in the end lie as its weight does.
+        by_rows = rows.shape[1] < slope.shape[1] or not weight.is_contiguous()
+        of_weight = _product(rows.T, slope.T).T if by_rows else _product(slope.T, rows.T)
         return of_rows, of_weight, slope.sum(dim=0), None
