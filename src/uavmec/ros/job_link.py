@@ -1,19 +1,20 @@
 """The job client's thread. All its calls to rclpy are made here."""
 
 import threading
+import uuid
 from collections import deque
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import rclpy
-from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from uavmec_msgs.action import RunJob
 
 from uavmec.jobs.outcome import JobError, JobResult, Leg
-from uavmec.ros.job_action import ACTION, FEEDBACK_S, GOAL_QOS, JOB_QOS
+from uavmec.ros.job_action import ACTION, FEEDBACK_S
+from uavmec.ros.job_caller import JobCaller
 
 if TYPE_CHECKING:
     from uavmec.ros.job_client import PendingJob
@@ -33,7 +34,7 @@ class _Flight:
     rest_s: float = 0.0
     sendings: int = 0
     sent: bool = False
-    handle: Any = None
+    goal_id: bytes = b""  # once it is accepted
 
 
 class JobLink:
@@ -49,7 +50,8 @@ class JobLink:
         )
         self._new: deque[PendingJob] = deque()
         self._flights: dict[PendingJob, _Flight] = {}
-        self._actions: dict[str, Any] = {}
+        self._accepted: dict[bytes, PendingJob] = {}
+        self._actions: dict[str, JobCaller] = {}
         self._seen_s: dict[str, float] = {}
         self._wake = self._node.create_guard_condition(self._take_new)
         self._node.create_timer(_WATCH_S, self._watch)
@@ -86,22 +88,20 @@ class JobLink:
             self._flights[job] = _Flight()
             if job.terminal not in self._actions:
                 name = f"{self._namespace}/{job.terminal}/{ACTION}"
-                self._actions[job.terminal] = ActionClient(
-                    self._node, RunJob, name, feedback_sub_qos_profile=JOB_QOS, **GOAL_QOS
-                )
+                self._actions[job.terminal] = JobCaller(self._node, name, self._on_feedback)
             if self._seen_s.get(job.terminal, 0.0) >= _SETTLE_S:
                 self._send(job)
 
     def _watch(self) -> None:
         for terminal, action in self._actions.items():
             seen_s = self._seen_s.get(terminal, 0.0) + _WATCH_S
-            self._seen_s[terminal] = seen_s if action.server_is_ready() else 0.0
+            self._seen_s[terminal] = seen_s if action.is_ready() else 0.0
         for job, flight in list(self._flights.items()):
             flight.silent_s += _WATCH_S
             flight.rest_s -= _WATCH_S
             seen = self._seen_s[job.terminal] >= _SETTLE_S
             if job.cancelled():
-                if flight.handle or not flight.sent or flight.silent_s > _SILENT_S:
+                if flight.goal_id or not flight.sent or flight.silent_s > _SILENT_S:
                     self._withdraw(job, JobError("cancelled", "by the application"))
             elif not flight.sent:
                 if seen and flight.rest_s <= 0.0:
@@ -111,7 +111,7 @@ class JobLink:
                     why = f"{where} takes no jobs; is it running, and with a handler?"
                     self._end(job, JobError("terminal_lost", why))
             elif flight.silent_s > _SILENT_S:
-                if not flight.handle and seen and flight.sendings < _SENDINGS:
+                if not flight.goal_id and seen and flight.sendings < _SENDINGS:
                     self._send(job)
                 else:
                     why = f"{job.terminal} has said nothing of the job for {_SILENT_S:g} s"
@@ -122,21 +122,23 @@ class JobLink:
         flight.sent, flight.silent_s, flight.sendings = True, 0.0, flight.sendings + 1
         deadline_s = float(job.deadline_s or 0.0)
         goal = RunJob.Goal(handler=job.handler, payload=job.payload, deadline_s=deadline_s)
-        reply = self._actions[job.terminal].send_goal_async(goal, partial(self._on_feedback, job))
-        reply.add_done_callback(partial(self._on_reply, job))
+        reply = self._actions[job.terminal].send(goal_id := uuid.uuid4().bytes, goal)
+        reply.add_done_callback(partial(self._on_reply, job, goal_id))
 
-    def _on_reply(self, job: "PendingJob", reply: Any) -> None:
-        if (flight := self._flights.get(job)) and not flight.handle and reply.result().accepted:
-            flight.handle, flight.silent_s = reply.result(), 0.0
-            flight.handle.get_result_async().add_done_callback(partial(self._on_result, job))
+    def _on_reply(self, job: "PendingJob", goal_id: bytes, reply: Any) -> None:
+        if (flight := self._flights.get(job)) and not flight.goal_id and reply.result().accepted:
+            flight.goal_id, flight.silent_s, self._accepted[goal_id] = goal_id, 0.0, job
+            result = self._actions[job.terminal].result(goal_id)
+            result.add_done_callback(partial(self._on_result, job))
 
-    def _on_feedback(self, job: "PendingJob", message: Any) -> None:
-        if (flight := self._flights.get(job)) and flight.handle:
-            job.holder, flight.silent_s = message.feedback.holder, 0.0
+    def _on_feedback(self, goal_id: bytes, feedback: Any) -> None:
+        if job := self._accepted.get(goal_id):
+            job.holder, self._flights[job].silent_s = feedback.holder, 0.0
 
     def _on_result(self, job: "PendingJob", reply: Any) -> None:
         result = reply.result().result
         if result.error == "full" and job.waits and job in self._flights:
+            self._accepted.pop(self._flights[job].goal_id, None)
             self._flights[job] = _Flight(rest_s=_RETRY_S)  # other applications have filled it
         elif result.error:
             self._end(job, JobError(result.error, result.detail))
@@ -150,13 +152,14 @@ class JobLink:
             )
 
     def _withdraw(self, job: "PendingJob", error: JobError) -> None:
-        if handle := self._flights[job].handle:
-            handle.cancel_goal_async()
+        if goal_id := self._flights[job].goal_id:
+            self._actions[job.terminal].cancel(goal_id)
         self._end(job, error)
 
     def _end(self, job: "PendingJob", outcome: JobResult | JobError) -> None:
-        if self._flights.pop(job, None) is None:
+        if (flight := self._flights.pop(job, None)) is None:
             return
+        self._accepted.pop(flight.goal_id, None)
         job.payload = b""
         # This also wakes those who wait for a job that the application has cancelled.
         if job.set_running_or_notify_cancel():
