@@ -20,7 +20,7 @@ from uavmec.policy.actors import Policy
 _SIZES = [f"matd3.{part}_layers={shapes.LAYERS}" for part in ("actor", "critic")]
 _SIZES += [f"matd3.batch={shapes.BATCH}", f"matd3.policy_delay={shapes.POLICY_DELAY}"]
 _SEEDS = range(71, 76)
-_BUDGETS_S = (3, 4, 5, 6, 8, 11, 15, 20, 30, 45, 70, 110, 170)
+_STEPS = (400, 600, 900, 1400, 2000, 3000, 5000)
 
 
 def learner(kind: str, algorithm: str | None, *pairs: str, role: int = 0) -> Any:
@@ -88,9 +88,9 @@ def _eager_rate(one: Any) -> float:
 
 def _cpu_s_to_reach(kind: str, enough: float, seed: int) -> float:
     """Of the whole command, with the least budget that gets there."""
-    for budget_s in _BUDGETS_S:
+    for steps in _STEPS:
         with TemporaryDirectory() as out:
-            words = f"train {kind} --minutes {budget_s / 60} --seed {seed} --device cpu --out {out}"
+            words = f"train {kind} --steps {steps} --seed {seed} --device cpu --out {out}"
             cpu_s = programs.uavmec(words).cpu_s
             if _cost(kind, out) <= enough:
                 return cpu_s
