@@ -151,7 +151,10 @@ def test_server_matches_a_general_solver():
         ({"backlog_mb": [1.0, -1.0]}, "backlog_mb"),
         ({"snr_per_w_mhz": [1.0, math.nan]}, "snr_per_w_mhz"),
         ({"local_weight": [1.0]}, "one length"),
-        ({"bandwidth_mhz": 0}, "bandwidth_mhz"),
+        ({"bandwidth_mhz": 0}, "bandwidth_mhz is 0; it must be finite and above 0"),
+        ({"offload_weight": [-math.inf, 1.0]}, "offload_weight must hold finite"),
+        ({"max_power_w": math.nan}, "max_power_w is nan"),
+        ({"slot_s": math.inf}, "slot_s is inf"),
     ],
 )
 def test_bad_input_is_named(change, named):

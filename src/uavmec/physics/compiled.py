@@ -1,7 +1,10 @@
 """The decorator for compiled functions."""
 
+import hashlib
+import inspect
 from collections.abc import Callable
-from functools import cached_property, update_wrapper
+from functools import cache, cached_property, update_wrapper
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -40,6 +43,8 @@ class Deferred:
 
     def __init__(self, function: Callable[..., Any], counts_references: bool) -> None:
         self._function, self._counts_references = function, counts_references
+        # Now, since the files may have been upgraded by the first use.
+        self._digest = _sources_digest(Path(inspect.getfile(function)).parent)
         update_wrapper(self, function)
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
@@ -49,9 +54,19 @@ class Deferred:
     def dispatcher(self) -> Any:
         from uavmec.physics.jit import jit
 
-        return jit(self._function, self._counts_references)
+        return jit(self._function, self._counts_references, self._digest)
 
     @property
     def _numba_type_(self) -> Any:
         """What numba asks of a callee."""
         return self.dispatcher._numba_type_
+
+
+@cache
+def _sources_digest(package: Path) -> str:
+    # numba watches only a function's own file, and would run stale code after a callee changed.
+    digest = hashlib.sha256()
+    for folder in sorted({Path(__file__).parent, package}):
+        for source in sorted(folder.glob("*.py")):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]

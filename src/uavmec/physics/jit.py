@@ -1,22 +1,24 @@
 """numba, with a cache that is never stale and is quick to load from."""
 
-import hashlib
-import inspect
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
 import numba
 import platformdirs
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
 
-def jit(function: Callable[..., Any], counts_references: bool) -> Any:
+# Threads must not see each other's cache folder.
+@global_compiler_lock  # type: ignore[untyped-decorator]
+def jit(function: Callable[..., Any], counts_references: bool, sources_digest: str) -> Any:
     config = cast(Any, numba.config)
     users_cache_dir = config.CACHE_DIR
-    config.CACHE_DIR = _cache_dir(Path(inspect.getfile(function)).parent, users_cache_dir)
+    config.CACHE_DIR = str(
+        Path(users_cache_dir or platformdirs.user_cache_dir("uavmec"), sources_digest)
+    )
     try:
         made: Any = numba.njit(error_model="numpy", forceinline=True, _nrt=counts_references)
         dispatcher = made(function)
@@ -32,13 +34,3 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         cast(Any, rtsys).initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
-
-
-@cache
-def _cache_dir(package: Path, root: str) -> str:
-    # numba watches only a function's own file, and would run stale code after a callee changed.
-    digest = hashlib.sha256()
-    for folder in sorted({Path(__file__).parent, package}):
-        for source in sorted(folder.glob("*.py")):
-            digest.update(source.read_bytes())
-    return str(Path(root or platformdirs.user_cache_dir("uavmec"), digest.hexdigest()[:16]))
