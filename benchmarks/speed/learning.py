@@ -20,7 +20,7 @@ from uavmec.policy.actors import Policy
 _SIZES = [f"matd3.{part}_layers={shapes.LAYERS}" for part in ("actor", "critic")]
 _SIZES += [f"matd3.batch={shapes.BATCH}", f"matd3.policy_delay={shapes.POLICY_DELAY}"]
 _SEEDS = range(71, 76)
-_STEPS = (400, 600, 900, 1400, 2000, 3000, 5000)
+_STEPS = (600, 800, 1100, 1500, 2000, 3000, 5000)
 
 
 def learner(kind: str, algorithm: str | None, *pairs: str, role: int = 0) -> Any:
