@@ -5,7 +5,7 @@ from typing import Any
 
 __version__ = "0.1.0"
 
-# Imported on first use, so that `uavmec --help` and light nodes do not load numba.
+# Imported on first use, so that `uavmec --help` and light nodes load few libraries.
 _PUBLIC = {
     "JobClient": "uavmec.ros.job_client",
     "JobError": "uavmec.jobs.outcome",

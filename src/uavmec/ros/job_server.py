@@ -15,7 +15,7 @@ from uavmec_msgs.msg import Leg
 from uavmec.agents.jobs.desk import Desk, Ticket
 from uavmec.jobs.outcome import JobError, JobResult
 from uavmec.ros.base_node import SwarmNode
-from uavmec.ros.job_action import ACTION, FEEDBACK_S, GOAL_QOS, JOB_QOS
+from uavmec.ros.job_action import ACTION, FEEDBACK_S, JOB_QOS
 
 _WATCH_S = 0.2
 _KEPT_S = 10  # of the wall clock, for which a result can be fetched
@@ -58,9 +58,11 @@ class JobServer:
             _conclude,
             handle_accepted_callback=self._on_goal,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
+            goal_service_qos_profile=JOB_QOS,
+            result_service_qos_profile=JOB_QOS,
+            cancel_service_qos_profile=JOB_QOS,
             feedback_pub_qos_profile=JOB_QOS,
             result_timeout=_KEPT_S,
-            **GOAL_QOS,
         )
         node.create_timer(_WATCH_S, self._watch, clock=node.steady)
 
