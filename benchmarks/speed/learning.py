@@ -69,12 +69,7 @@ def training() -> Iterator[Row]:
 
 def _update_rate(one: Any) -> float:
     one.updates = one.settings.critic_head_start
-
-    def update() -> None:
-        one.updates += 1
-        one.update(one.replay.sample(one.settings.batch), 0.5)
-
-    return per_second(update)
+    return per_second(partial(one.update_once, 0.5))
 
 
 def _eager_rate(one: Any) -> float:

@@ -97,9 +97,7 @@ def test_the_target_takes_the_lower_twin_at_smoothed_actions():
 
     learner.critic.target = twins
     rewards = batch["rewards"] - 0.1 * batch["violations"]
-    assert torch.allclose(
-        learner.targets(batch, 0.0), rewards - rewards.mean() + 0.9 * 2.0, atol=1e-5
-    )
+    assert torch.allclose(learner.targets(batch), rewards - rewards.mean() + 0.9 * 2.0, atol=1e-5)
     assert seen[0].abs().max().item() == pytest.approx(0.1, abs=1e-6)
 
 
@@ -175,7 +173,7 @@ def test_the_mean_field_target_on_a_worked_example(name):
         learner.actor.target = lambda view: (moves, odds[:, [1, 0, 2, 3]].log() / 5.0)
         future, share_of_best = learner.future(batch), 1 / 8
     else:
-        future, share_of_best = learner.future(batch, 0.0), 3 / 8
+        future, share_of_best = learner.future(batch), 3 / 8
     value = 10.0 + 2.0 * (share_of_best * math.log(3) + 0.5 * math.log(2))
     level = -1.2  # the first batch's 90th percentile
     expected = [reward - level + 0.5 * value for reward in (-1.0, -3.0)]

@@ -8,47 +8,14 @@ import torch
 from safetensors.torch import save_file
 from support import UAVMEC
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from trainings import needs_gpu, run, small_job, weights
 
-from uavmec import UserError, __version__, load_scenario
+from uavmec import UserError, __version__
 from uavmec.cli.main import main
-from uavmec.learn.algorithms import load_settings
 from uavmec.learn.checkpoint import read_checkpoint
-from uavmec.learn.job import CHECKPOINT, Budget, Job
+from uavmec.learn.job import CHECKPOINT
 from uavmec.learn.training import Training
 from uavmec.policy.bundle import read_manifest
-
-# Replays that wrap round, and episodes that end in the middle of a UAV's move.
-SMALL = {
-    "matd3": [
-        "worlds=4",
-        "batch=8",
-        "replay=900",
-        "critic_head_start=5",
-        "updates_per_step=0.7",
-        "critic_updates=20",
-    ],
-    "mfac": ["worlds=4", "batch=8", "replay=300", "updates_per_step=1.5"],
-}
-
-
-def small_job(kind, algorithm, varied=()):
-    sections = {"access": ["matd3"], "fleet": ["mfac"], "swarm": ["matd3", "mfac"]}[kind]
-    pairs = [f"{section}.{pair}" for section in sections for pair in SMALL[section]]
-    pairs += ["validation_episodes=2", "low_battery_fraction=0.5"]
-    scenarios = [load_scenario(kind, ["episode_slots=22", *one]) for one in ([], *varied)]
-    settings, variants = load_settings(kind, algorithm, pairs)[1], scenarios * bool(varied)
-    return Job(scenarios[0], settings, 3, Budget(steps=100), "cpu", variants=tuple(variants))
-
-
-def run(job, out, stop_at=None):
-    training = Training(job, out, lambda line: None)
-    training.run(lambda: bool(stop_at) and training.record["steps"] >= stop_at)
-    return training
-
-
-def weights(training):
-    networks = [part for one in training._learners for part in one.networks().values()]
-    return torch.cat([weight.flatten() for part in networks for weight in part.online.parameters()])
 
 
 @pytest.mark.parametrize(
@@ -60,8 +27,11 @@ def weights(training):
         ("swarm", "maddpg+mfdqn", []),
     ],
 )
-def test_a_run_that_is_stopped_twice_ends_on_the_same_bits(tmp_path, kind, algorithm, varied):
-    job = small_job(kind, algorithm, varied)
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_a_run_that_is_stopped_twice_ends_on_the_same_bits(
+    tmp_path, kind, algorithm, varied, device
+):
+    job = replace(small_job(kind, algorithm, varied), device=device)
     whole = run(job, tmp_path / "whole")
     for stop_at in (1, 57):
         assert run(job, tmp_path / "parts", stop_at).record["stopped_by"] == "interrupt"
@@ -71,7 +41,7 @@ def test_a_run_that_is_stopped_twice_ends_on_the_same_bits(tmp_path, kind, algor
     assert not torch.equal(weights(whole), weights(run(replace(job, seed=4), tmp_path / "other")))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@needs_gpu
 @pytest.mark.parametrize(("kind", "algorithm"), [("swarm", "dsac+mfac"), ("fleet", "maac")])
 def test_a_run_goes_on_from_a_gpu_to_the_cpu(tmp_path, kind, algorithm):
     job = small_job(kind, algorithm)

@@ -15,7 +15,6 @@ from uavmec.arrays import Floats
 from uavmec.learn.matd3 import Matd3
 from uavmec.learn.networks import Trained
 from uavmec.learn.pairing import paired_gaps
-from uavmec.learn.replay import Batch
 from uavmec.learn.scaling import WeightScaling
 from uavmec.learn.score_networks import AnchoredActor
 from uavmec.learn.settings import Matd3Settings
@@ -54,14 +53,14 @@ class AnySize(Matd3):
         super().__init__(scenario, variants, settings, device)
         self.probed = Trained(self.actor.online, settings.probe_rate, device)
         self._probes: dict[int, _Probe] = {}
-        self._progress = 0.0
+        self._run_progress = 0.0
 
     def make_actor(self, terminals: int, sizes: list[int]) -> nn.Module:
         return AnchoredActor(sizes)
 
     @torch.no_grad()
     def explore(self, world: AccessWorld, progress: float) -> Floats:
-        self._progress = progress
+        self._run_progress = progress
         if world.slot == 0 and self.updates >= self.settings.critic_updates:
             self._probes[self.lane] = self._new_probe(len(world.terminal_fields))
         if self.lane not in self._probes:
@@ -80,8 +79,8 @@ class AnySize(Matd3):
             self._follow(probe)
         return False
 
-    def update(self, batch: Batch, progress: float) -> None:
-        super().update(batch, min(self.updates / self.settings.critic_updates, 1.0))
+    def update_once(self, progress: float) -> None:
+        super().update_once(min((self.updates + 1) / self.settings.critic_updates, 1.0))
 
     def state(self) -> dict[str, Any]:
         probes = [[lane, *probe] for lane, probe in self._probes.items()]
@@ -107,5 +106,5 @@ class AnySize(Matd3):
         rise = torch.stack(
             [(weight * paired_slope(nudges, probe.costs)).sum() for weight, nudges in pairs]
         )
-        self.probed.descend(rise.sum(), self.rate_fraction(self._progress))
+        self.probed.descend(rise.sum(), self.rate_fraction(self._run_progress))
         self.actor.blend_target(_AVERAGING)

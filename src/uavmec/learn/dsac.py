@@ -64,10 +64,10 @@ class Dsac(Matd3):
     def noisy_scores(self, outputs: Tensor) -> Tensor:
         return self._drawn(outputs)[0]
 
-    def critic_loss(self, batch: Batch, progress: float) -> Tensor:
+    def critic_loss(self, batch: Batch) -> Tensor:
         """Means follow the expected target, and count for less where the return is uncertain."""
         values, spreads = self.critic.online(self.situation(batch), batch["scores"])
-        targets, deviations = self.soft_targets(batch, progress)
+        targets, deviations = self.soft_targets(batch)
         residuals = targets - values
         variances = spreads.detach().square()
         trust = (2.0 * variances.mean() / (variances + variances.mean())).sqrt()
@@ -76,7 +76,7 @@ class Dsac(Matd3):
         return loss + spread_loss(residuals.mean(dim=-1, keepdim=True) + deviations, spreads)
 
     @torch.no_grad()
-    def soft_targets(self, batch: Batch, progress: float) -> tuple[Tensor, Tensor]:
+    def soft_targets(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Each agent's expected target, and how far a drawn return of the team lies from it."""
         scores, log_densities = self._drawn(self.act(self.actor.target, batch["next_features"]))
         values, spreads = self.critic.target(self.situation(batch, "next_"), scores)
@@ -84,7 +84,7 @@ class Dsac(Matd3):
         spread = lower_twin(values, spreads)
         deviations = spread * self.normal_like(spread).clamp(-_RETURN_CLIP, _RETURN_CLIP)
         discount = self.settings.discount
-        return self.rewards(batch, progress) + discount * future, discount * deviations
+        return self.rewards(batch) + discount * future, discount * deviations
 
     def actor_loss(self, batch: Batch, outputs: Tensor) -> Tensor:
         scores, log_densities = self._drawn(outputs)

@@ -1,13 +1,15 @@
 """What the training loop asks of a learner, and what off-policy learners share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from uavmec.arrays import Floats
+from uavmec.learn.cuda_graphs import Repeater, Scalar, afterwards, from_host, number_from_host
 from uavmec.learn.networks import Trained
 from uavmec.learn.replay import Batch, Replay
 from uavmec.learn.settings import LearnerSettings
@@ -48,7 +50,9 @@ class Learner(ABC):
             shape: Replay(settings.replay // len(set(shapes)), shape[0], device) for shape in shapes
         }
         self._shapes = shapes
-        self.updates = 0
+        self.batch_shape = shapes[0]  # of the batch that is being learned from
+        self.repeater = Repeater(device)
+        self.updates, self.progress = 0, 0.0
         self._updates_due = 0.0
         self._reward_level: Tensor | None = None
         self._noted: dict[str, tuple[Tensor | float, int]] = {}
@@ -70,7 +74,8 @@ class Learner(ABC):
         """Take note of the slot that just ran. True if that completed a transition."""
 
     @abstractmethod
-    def update(self, batch: Batch, progress: float) -> None: ...
+    def update(self, batch: Batch) -> None:
+        """A GPU repeats it without its Python, so it keeps to the rules of `cuda_graphs`."""
 
     @abstractmethod
     def imitate(self, fields: Floats, actions: Any) -> None:
@@ -88,10 +93,25 @@ class Learner(ABC):
             self._updates_due += share * settings.updates_per_step
         while self._updates_due >= 1.0 and not self.converged:
             self._updates_due -= 1.0
-            self.updates += 1
-            filled = [replay for replay in self._replays.values() if len(replay)]
-            replay = filled[int(torch.randint(len(filled), ())) if len(filled) > 1 else 0]
-            self.update(replay.sample(self.batch_rows(replay)), progress)
+            self.update_once(progress)
+
+    def update_once(self, progress: float) -> None:
+        self.updates, self.progress = self.updates + 1, progress
+        filled = [shape for shape, replay in self._replays.items() if len(replay)]
+        self.batch_shape = filled[int(torch.randint(len(filled), ())) if len(filled) > 1 else 0]
+        replay = self._replays[self.batch_shape]
+        self.repeater.run(
+            (self.batch_shape, self.actor_is_due),
+            lambda: self.update(replay.sample(self.batch_rows(replay))),
+        )
+
+    @property
+    def actor_is_due(self) -> bool:
+        return True
+
+    def scheduled(self, value_at: Callable[[float], float]) -> Scalar:
+        """At the run's progress."""
+        return number_from_host(lambda: value_at(self.progress), self.device)
 
     def batch_rows(self, replay: Replay) -> int:
         return self.settings.batch
@@ -109,7 +129,7 @@ class Learner(ABC):
             return rewards - self._reward_level
         if self._reward_level is None:
             self._reward_level = torch.zeros(2, count, device=self.device)
-        members = nn.functional.one_hot(variant, count).float()
+        members = torch.eye(count, device=self.device)[variant]
         means = rewards.reshape(len(variant), -1).mean(dim=1)
         sums = torch.stack([means @ members, members.sum(dim=0)])
         totals, rows = self._reward_level.lerp_(sums, _LEVEL_MIX)
@@ -118,8 +138,11 @@ class Learner(ABC):
 
     def note(self, **values: Tensor) -> None:
         for name, value in values.items():
-            total, count = self._noted.get(name, (0.0, 0))
-            self._noted[name] = total + value.detach(), count + 1
+            afterwards(partial(self._add_note, name, value.detach()))
+
+    def _add_note(self, name: str, value: Tensor) -> None:
+        total, count = self._noted.get(name, (0.0, 0))
+        self._noted[name] = total + value, count + 1
 
     def take_statistics(self) -> dict[str, float]:
         """The means of what was noted since the last call."""
@@ -161,4 +184,4 @@ class Learner(ABC):
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
 
     def normal_like(self, values: Tensor) -> Tensor:
-        return torch.randn(values.shape).to(self.device)
+        return from_host(partial(torch.randn, values.shape), self.device)

@@ -35,9 +35,9 @@ class Maac(Mfac):
             name: torch.unflatten(column, 0, self._obeyed.shape) for name, column in taken.items()
         }
 
-    def update(self, batch: Batch, progress: float) -> None:
+    def update(self, batch: Batch) -> None:
         rows = {name: column.flatten(0, 1) for name, column in batch.items()}
-        super().update(rows | {name: batch[name] for name in ("fields", "next_fields")}, progress)
+        super().update(rows | {name: batch[name] for name in ("fields", "next_fields")})
 
     def batch_rows(self, replay: Replay) -> int:
         return max(self.settings.batch // replay.agents, 1)
@@ -48,7 +48,7 @@ class Maac(Mfac):
         move, destination = (draw(one) if one.is_floating_point() else one for one in actions)
         heads = move // self.choices[1], move % self.choices[1], destination
         one_hots = [
-            nn.functional.one_hot(head[:, 0], size)
+            torch.eye(size, device=self.device)[head[:, 0]]
             for head, size in zip(heads, self.choices, strict=True)
         ]
         rows = torch.cat([view.features[:, :_OWN_INPUTS], *one_hots], dim=-1)

@@ -4,6 +4,8 @@ Its settings also give MADDPG (one critic, no smoothing, no delay) and single-ag
 that sees and scores all terminals).
 """
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 
@@ -111,10 +113,17 @@ class Matd3(Learner):
         )
         return True
 
-    def update(self, batch: Batch, progress: float) -> None:
-        settings, rate = self.settings, self.rate_fraction(progress)
-        self.critic.descend(self.critic_loss(batch, progress), rate)
-        if self.updates > settings.critic_head_start and self.updates % settings.policy_delay == 0:
+    @property
+    def actor_is_due(self) -> bool:
+        settings = self.settings
+        return (
+            self.updates > settings.critic_head_start and not self.updates % settings.policy_delay
+        )
+
+    def update(self, batch: Batch) -> None:
+        settings, rate = self.settings, self.scheduled(self.rate_fraction)
+        self.critic.descend(self.critic_loss(batch), rate)
+        if self.actor_is_due:
             outputs = self.act(self.actor.online, batch["features"])
             loss = self.actor_loss(batch, outputs)
             self.note(actor_loss=loss)
@@ -122,11 +131,11 @@ class Matd3(Learner):
             self.actor.blend_target(settings.target_mix)
         self.critic.blend_target(settings.target_mix)
 
-    def critic_loss(self, batch: Batch, progress: float) -> Tensor:
+    def critic_loss(self, batch: Batch) -> Tensor:
         """H58."""
         settings = self.settings
         values, _ = self.critic.online(self.situation(batch), batch["scores"])
-        residuals = (self.targets(batch, progress) - values) * batch["weights"]
+        residuals = (self.targets(batch) - values) * batch["weights"]
         loss = self.squared_error(residuals)
         self.note(critic_loss=loss)
         if settings.twin_critics:
@@ -149,22 +158,22 @@ class Matd3(Learner):
         return -(values * batch["weights"]).mean()
 
     @torch.no_grad()
-    def targets(self, batch: Batch, progress: float) -> Tensor:
+    def targets(self, batch: Batch) -> Tensor:
         """H42 and H43 for each agent. An episode's end is only a time limit, so it cuts nothing."""
         settings = self.settings
         scores = torch.tanh(self.act(self.actor.target, batch["next_features"]))
         noise = settings.target_noise * self.normal_like(scores)
         scores += noise.clamp(-settings.target_noise_clip, settings.target_noise_clip)
         values, _ = self.critic.target(self.situation(batch, "next_"), scores)
-        return self.rewards(batch, progress) + settings.discount * lower_twin(values, values)
+        return self.rewards(batch) + settings.discount * lower_twin(values, values)
 
-    def rewards(self, batch: Batch, progress: float) -> Tensor:
+    def rewards(self, batch: Batch) -> Tensor:
         """H63. β is applied as a batch is drawn, so old transitions follow its annealing."""
-        penalties = penalty_weight(self.settings, progress) * batch["violations"]
+        penalties = self.scheduled(partial(penalty_weight, self.settings)) * batch["violations"]
         return self.centred(batch["rewards"] - penalties, batch["variant"])
 
     def situation(self, batch: Batch, prefix: str = "") -> Situation:
-        contest = self._shapes[int(batch["variant"][0])]
+        contest = self.batch_shape
         assert isinstance(contest, Contest)
         return Situation(batch[f"{prefix}features"], batch[f"{prefix}serving"], contest)
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from uavmec.learn.cuda_graphs import Scalar, afterwards
 from uavmec.learn.move_network import MoveNetwork, View
 from uavmec.learn.networks import Trained
 from uavmec.learn.replay import Batch
@@ -22,7 +23,7 @@ from uavmec.learn.uav_learner import (
 
 
 def policy_gradient_loss(
-    logits: Sequence[Tensor], values: Sequence[Tensor], temperature: float
+    logits: Sequence[Tensor], values: Sequence[Tensor], temperature: Scalar
 ) -> Tensor:
     """Its gradient is G17's, summed over all actions in place of a draw, with an entropy bonus."""
     soft = [
@@ -48,23 +49,27 @@ class Mfac(UavLearner):
     def chooser(self) -> Trained[MoveNetwork]:
         return self.actor
 
-    def chances(self, view: View, progress: float) -> list[Tensor]:
+    def chances(self, view: View) -> list[Tensor]:
         return probabilities(policy_logits(self.actor.online, view))
 
-    def update(self, batch: Batch, progress: float) -> None:
-        settings, temperature = self.settings, self.temperature(progress)
+    def update(self, batch: Batch) -> None:
+        settings, temperature = self.settings, self.scheduled(self.temperature)
         view = self.view(batch["fields"], batch["variant"])
         actions = batch["move"], batch["destination"]
         values = self.critic.online(self.critic_view(view, batch["fields"], actions))
-        critic_gradient = self.fit_critic(batch, values, self.future(batch), progress)
+        critic_gradient = self.fit_critic(batch, values, self.future(batch))
         values, logits = [head.detach() for head in values], policy_logits(self.actor.online, view)
         if settings.actor_loss == "gradient":
             loss = policy_gradient_loss(logits, values, temperature)
         else:
             loss = cross_entropy(logits, boltzmann(values, view.ruled_out, temperature))
         self.note(actor_loss=loss)
-        actor_gradient = self.actor.descend(loss, self.rate_fraction(progress))
+        actor_gradient = self.actor.descend(loss, self.scheduled(self.rate_fraction))
         self.actor.blend_target(settings.target_mix)
+        afterwards(lambda: self._apply_stop_rule(actor_gradient, critic_gradient))
+
+    def _apply_stop_rule(self, actor_gradient: Tensor, critic_gradient: Tensor) -> None:
+        settings = self.settings
         self.converged = self.updates >= settings.stop_after_updates and bool(
             actor_gradient < settings.stop_actor_gradient
             and critic_gradient < settings.stop_critic_gradient

@@ -16,17 +16,17 @@ class Mfdqn(UavLearner):
     def chooser(self) -> Trained[MoveNetwork]:
         return self.critic
 
-    def chances(self, view: View, progress: float) -> list[Tensor]:
-        return boltzmann(self.critic.online(view), view.ruled_out, self.temperature(progress))
+    def chances(self, view: View) -> list[Tensor]:
+        return boltzmann(self.critic.online(view), view.ruled_out, self.scheduled(self.temperature))
 
-    def update(self, batch: Batch, progress: float) -> None:
+    def update(self, batch: Batch) -> None:
         values = self.critic.online(self.view(batch["fields"], batch["variant"]))
-        self.fit_critic(batch, values, self.future(batch, progress), progress)
+        self.fit_critic(batch, values, self.future(batch))
 
     @torch.no_grad()
-    def future(self, batch: Batch, progress: float) -> Tensor:
+    def future(self, batch: Batch) -> Tensor:
         """The target network's Q, averaged over its own Boltzmann policy."""
         view = self.view(batch["next_fields"], batch["variant"])
         values = self.critic.target(view)
-        policy = boltzmann(values, view.ruled_out, self.temperature(progress))
+        policy = boltzmann(values, view.ruled_out, self.scheduled(self.temperature))
         return mean_field_value(values, policy)

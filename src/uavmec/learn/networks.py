@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
+from uavmec.learn.cuda_graphs import Scalar
 from uavmec.learn.dense import dense
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -56,7 +57,7 @@ class Trained(Generic[Network]):
             for name in ("step", "exp_avg", "exp_avg_sq")
         }
 
-    def descend(self, loss: Tensor, rate_fraction: float) -> Tensor:
+    def descend(self, loss: Tensor, rate_fraction: Scalar) -> Tensor:
         """One step of Adam. Returns the gradient's norm before clipping."""
         gradients = [one.contiguous() for one in torch.autograd.grad(loss, self._weights)]
         norm: Tensor = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))

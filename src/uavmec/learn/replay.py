@@ -6,6 +6,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from uavmec.learn.cuda_graphs import from_host
+
 Batch = dict[str, Tensor]
 
 
@@ -24,17 +26,20 @@ class Replay:
     def add(self, **columns: Tensor | ArrayLike) -> None:
         rows = {name: torch.as_tensor(value)[-self.capacity :] for name, value in columns.items()}
         count = len(next(iter(rows.values())))
-        places = torch.arange(self._written, self._written + count) % self.capacity
+        first = self._written % self.capacity
+        fitting = min(count, self.capacity - first)
         for name, values in rows.items():
             dtype = torch.float32 if values.is_floating_point() else values.dtype
             if name not in self._columns:
                 shape = (self.capacity, *values.shape[1:])
                 self._columns[name] = torch.empty(shape, dtype=dtype, device=self._device)
-            self._columns[name][places] = values.to(self._device, dtype)
+            self._columns[name][first : first + fitting] = values[:fitting]
+            if fitting < count:
+                self._columns[name][: count - fitting] = values[fitting:]
         self._written += count
 
     def sample(self, size: int) -> Batch:
-        rows = torch.randint(len(self), (size,)).to(self._device)
+        rows = from_host(lambda: torch.randint(len(self), (size,)), self._device)
         return {name: column.index_select(0, rows) for name, column in self._columns.items()}
 
     def state(self) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import torch
 
 from uavmec.arrays import Floats
 from uavmec.learn.any_size import AnySize
+from uavmec.learn.cuda_graphs import Repeater
 from uavmec.learn.dsac import Dsac
 from uavmec.learn.learner import Learner
 from uavmec.learn.maac import Maac
@@ -143,9 +144,12 @@ class Trainee:
 
 
 def torch_actor(learner: Learner, deployed: torch.nn.Module) -> Actor:
+    repeater = Repeater(learner.device)
+
     @torch.no_grad()
     def act(fields: Floats) -> Floats:
-        actions: Floats = deployed(learner.tensor(learner.inputs_of(fields))).cpu().numpy()
+        rows = learner.tensor(learner.inputs_of(fields))
+        actions: Floats = repeater.run("act", deployed, rows).cpu().numpy()
         return actions
 
     return Actor("training", act)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from uavmec.arrays import Floats, Ints
+from uavmec.learn.cuda_graphs import Scalar, from_host
 from uavmec.learn.learner import Learner
 from uavmec.learn.move_network import Lookahead, MoveNetwork, View, geometry
 from uavmec.learn.networks import Trained
@@ -35,7 +37,7 @@ def probabilities(logits: Sequence[Tensor]) -> list[Tensor]:
     return [head.softmax(dim=-1) for head in logits]
 
 
-def boltzmann(values: Sequence[Tensor], ruled_out: Tensor, temperature: float) -> list[Tensor]:
+def boltzmann(values: Sequence[Tensor], ruled_out: Tensor, temperature: Scalar) -> list[Tensor]:
     """G14. Over the moves it is a heading's head followed by a distance's, given that heading."""
     moves = (values[0] / temperature).masked_fill(ruled_out > 0.0, -torch.inf)
     return probabilities([moves, values[1] / temperature])
@@ -54,7 +56,7 @@ def cross_entropy(logits: Sequence[Tensor], targets: Sequence[Tensor]) -> Tensor
 def draw(chances: Tensor) -> Tensor:
     """A column of indices."""
     totals = chances.cumsum(dim=-1)
-    lots = torch.rand(len(chances), 1).to(chances.device) * totals[:, -1:]
+    lots = from_host(partial(torch.rand, len(chances), 1), chances.device) * totals[:, -1:]
     return torch.searchsorted(totals, lots, right=True).clamp(max=chances.shape[-1] - 1)
 
 
@@ -114,7 +116,7 @@ class UavLearner(Learner):
         """The network whose highest outputs are the policy's choice."""
 
     @abstractmethod
-    def chances(self, view: View, progress: float) -> list[Tensor]:
+    def chances(self, view: View) -> list[Tensor]:
         """Of each move and each destination, while exploring."""
 
     def network(self, layers: Sequence[int], rate: float, more: int = 0) -> Trained[MoveNetwork]:
@@ -134,21 +136,26 @@ class UavLearner(Learner):
 
     @torch.no_grad()
     def explore(self, world: FleetWorld | SwarmWorld, progress: float) -> Ints | None:
-        """A draw from the policy, with a floor on every choice."""
         if world.uav_fields is None:
             return None
-        fields, floor = self._rows(world.uav_fields), self.settings.random_actions
+        self.progress, fields = progress, self._rows(world.uav_fields)
         variant = torch.full((len(fields),), self.variant, device=self.device)
-        move, destination = (
-            draw((1.0 - floor) * head + floor / head.shape[-1])
-            for head in self.chances(self.view(fields, variant), progress)
-        )
+        move, destination, actions = self.repeater.run("explore", self._drawn, fields, variant)
         self._taken = {"fields": fields, "variant": variant}
         self._taken |= {"move": move, "destination": destination}
         self._obeyed = self._rewards.begin(world)
         self._earned = np.zeros(self._obeyed.shape)
-        actions = torch.cat([move // self.choices[1], move % self.choices[1], destination], dim=-1)
         return actions.cpu().numpy().reshape(*self._obeyed.shape, 3)
+
+    def _drawn(self, fields: Tensor, variant: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """From the policy, with a floor on every choice."""
+        floor = self.settings.random_actions
+        move, destination = (
+            draw((1.0 - floor) * head + floor / head.shape[-1])
+            for head in self.chances(self.view(fields, variant))
+        )
+        actions = torch.cat([move // self.choices[1], move % self.choices[1], destination], dim=-1)
+        return move, destination, actions
 
     def record(self, world: FleetWorld | SwarmWorld) -> bool:
         self._earned += self._rewards.of_slot(world)
@@ -167,14 +174,12 @@ class UavLearner(Learner):
         view: View = self.lookahead(fields.flatten(0, -2), self._conditions[variant])
         return view
 
-    def fit_critic(
-        self, batch: Batch, values: Sequence[Tensor], future: Tensor, progress: float
-    ) -> Tensor:
+    def fit_critic(self, batch: Batch, values: Sequence[Tensor], future: Tensor) -> Tensor:
         """G15 and G16. Returns the gradient's norm. An episode's end is only a time limit."""
         taken = values[0].gather(1, batch["move"]) + values[1].gather(1, batch["destination"])
         loss = (self.targets(batch, future) - taken.squeeze(1)).square().mean()
         self.note(critic_loss=loss)
-        gradient = self.critic.descend(loss, self.rate_fraction(progress))
+        gradient = self.critic.descend(loss, self.scheduled(self.rate_fraction))
         self.critic.blend_target(self.settings.target_mix)
         return gradient
 
