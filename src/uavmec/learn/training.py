@@ -20,7 +20,7 @@ from uavmec.learn.export import export_actor
 from uavmec.learn.job import CHECKPOINT, Job
 from uavmec.learn.journal import Journal
 from uavmec.learn.trainee import Trainee, sample_fields, torch_actor
-from uavmec.learn.validation import Validation
+from uavmec.learn.validation import Validation, Weights
 from uavmec.policy.actors import Policy
 from uavmec.policy.baselines import REFERENCE, baseline
 from uavmec.policy.bundle import write_bundle
@@ -117,7 +117,7 @@ class Training:
             "steps": 0,
             "seconds": 0.0,
         }
-        self._best: list[dict[str, torch.Tensor]] = []
+        self._best: Weights = []
         self._validated, self._validating_s = 0, 0.0
 
     @property
@@ -217,10 +217,11 @@ class Training:
             raise RunError(
                 f"training diverged; {self._out} has the best policy before. Lower the rates"
             )
-        figures, record = self._validation.figures(self._policy_for), self.record
+        actors = [learner.deployed(self._job.scenario) for learner in self._learners]
+        weights = [copy.deepcopy(dict(actor.state_dict())) for actor in actors]
+        figures, record = self._validation.figures(self._policy_for, weights), self.record
         if not self._best or figures["cost"] < record["cost"]:
-            actors = [learner.deployed(self._job.scenario) for learner in self._learners]
-            self._best = [copy.deepcopy(dict(actor.state_dict())) for actor in actors]
+            self._best = weights
             record |= {"cost": figures["cost"], "best_step": record["steps"]}
         record["statistics"] = record.get("statistics", {}) | statistics
         place = {"step": record["steps"], "episodes": round(self._trainees[0].episodes, 3)}

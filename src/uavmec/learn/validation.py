@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import torch
 
 from uavmec.learn.rewards import terminal_rewards
 from uavmec.learn.settings import Matd3Settings
@@ -13,6 +14,7 @@ from uavmec.worlds.access import AccessWorld
 from uavmec.worlds.base import World
 from uavmec.worlds.evaluation import evaluate, make_world
 
+Weights = list[dict[str, torch.Tensor]]  # by actor
 # Training episodes start at 2^40. Both are far from those that `simulate` runs under any seed.
 _FIRST_EPISODE = 2**41
 _FIGURES = ("throughput_mb", "queue_mb", "power_w", "violations", "energy_j", "delay_s")
@@ -29,8 +31,16 @@ class Validation:
         self.baseline_cost = float(costs.mean())
         # So that dear variants do not outweigh cheap ones.
         self._weights = np.divide(costs.mean(), costs, out=np.ones(len(costs)), where=costs > 0.0)
+        self._last: tuple[torch.Tensor, dict[str, float]] | None = None
 
-    def figures(self, policy_for: Callable[[int], Policy]) -> dict[str, float]:
+    def figures(self, policy_for: Callable[[int], Policy], weights: Weights) -> dict[str, float]:
+        """`weights` are the policy's. They stay as they are through a critic's head start."""
+        flat = torch.cat([one.flatten() for actor in weights for one in actor.values()])
+        if self._last is None or not torch.equal(flat, self._last[0]):
+            self._last = flat, self._judged(policy_for)
+        return self._last[1]
+
+    def _judged(self, policy_for: Callable[[int], Policy]) -> dict[str, float]:
         runs = [self._run(index, policy_for(index)) for index in range(len(self._worlds))]
         means = {key: float(np.mean([run[key] for run in runs])) for key in runs[0]}
         return means | {"cost": float(np.mean(self._weights * [run["cost"] for run in runs]))}
