@@ -1,32 +1,89 @@
 import copy
+from functools import partial
 
 import pytest
 import torch
 from torch import nn
 
-from uavmec.learn.dense import dense
+from uavmec.learn.critics import TwinPerceptron
 from uavmec.learn.networks import Trained, perceptron
+from uavmec.learn.settings import Matd3Settings
 
 
-@pytest.mark.parametrize("relu", [False, True])
-@pytest.mark.parametrize("shape", [(3, 5, 4), (256, 10, 10, 128), (700, 128, 16), (2, 1024, 600)])
-@pytest.mark.parametrize("transposed", [False, True])
-def test_a_dense_layer_has_the_values_and_slopes_of_torchs_own(shape, relu, transposed):
-    torch.manual_seed(1)
-    *leading, inputs, outputs = shape
-    rows = torch.randn(*leading, inputs + 3)[..., :inputs].requires_grad_()
-    weight = torch.randn(inputs, outputs).T if transposed else torch.randn(outputs, inputs)
-    operands = rows, weight.requires_grad_(), torch.randn(outputs, requires_grad=True)
-    found, expected = dense(*operands, relu), nn.functional.linear(*operands)
-    if relu:  # rounding may put a value on either side of 0
-        expected = expected * (found > 0)
-        torch.testing.assert_close(found, nn.functional.linear(*operands).relu(), atol=1e-3, rtol=0)
+@pytest.fixture(autouse=True, params=[1, 2])
+def threads(request):
+    usual = torch.get_num_threads()
+    torch.set_num_threads(request.param)
+    yield
+    torch.set_num_threads(usual)
+
+
+def assert_same_with_slopes(ours, exact, rows, weights, exact_weights):
+    found, expected = ours(rows), exact(rows.double())
+    with torch.no_grad():
+        assert torch.equal(ours(rows), found)
+    torch.testing.assert_close(found, expected.float(), atol=2e-4, rtol=1e-4)
     for slope in (torch.randn_like(found), torch.ones(()).expand_as(found)):
-        both = [
-            (one, *torch.autograd.grad(one, operands, slope, retain_graph=True))
-            for one in (found, expected)
-        ]
-        torch.testing.assert_close(*both, atol=1e-3, rtol=1e-4)
+        slopes, exact_slopes = (
+            torch.autograd.grad(
+                outputs,
+                [one for one in (rows, *own) if one.requires_grad],
+                slope.to(outputs),
+                retain_graph=True,
+            )
+            for own, outputs in ((weights, found), (exact_weights, expected))
+        )
+        for one, other in zip(slopes, exact_slopes, strict=True):
+            assert (one - other).norm() <= 1e-4 * other.norm() + 1e-3
+
+
+every_shape = pytest.mark.parametrize(
+    ("leading", "sizes"),
+    [
+        ((3, 5), [4, 6, 2]),
+        ((64, 10), [10, 128, 128, 2]),
+        ((701,), [33, 47, 1]),
+        ((1,), [1024, 600, 3]),
+        ((900,), [40, 1, 30, 5]),
+    ],
+)
+
+
+@every_shape
+@pytest.mark.parametrize("layer_norm", [False, True])
+@pytest.mark.parametrize("learning", ["weights", "rows", "both"])
+def test_a_perceptron_has_the_values_and_slopes_of_torchs_own(leading, sizes, learning, layer_norm):
+    torch.manual_seed(1)
+    ours = perceptron(sizes, layer_norm).requires_grad_(learning != "rows")
+    for weight in ours.parameters():
+        weight.data += 0.1 * torch.randn_like(weight)
+    exact = nn.Sequential(*copy.deepcopy(ours)).double()
+    rows = torch.randn(*leading, sizes[0] + 3)[..., : sizes[0]].requires_grad_(
+        learning != "weights"
+    )
+    assert_same_with_slopes(ours, exact, rows, [*ours.parameters()], [*exact.parameters()])
+
+
+@every_shape
+@pytest.mark.parametrize("twins", [1, 2])
+def test_twins_have_the_values_and_slopes_of_torchs_own(leading, sizes, twins):
+    torch.manual_seed(1)
+    settings = Matd3Settings(
+        critic_layers=sizes[1:-1], twin_critics=twins > 1, orthogonalisation="off"
+    )
+    ours = TwinPerceptron(sizes[0], sizes[-1], settings)
+    exact = copy.deepcopy(ours).double()  # which torch works out, as it does on a GPU
+    rows = torch.randn(*leading, sizes[0], requires_grad=True)
+    assert_same_with_slopes(ours, exact, rows, [*ours.parameters()], [*exact.parameters()])
+    assert_same_with_slopes(partial(ours.held, twins=1), lambda one: exact(one)[:1], rows, [], [])
+
+
+@pytest.mark.parametrize("layer_norm", [False, True])
+def test_a_perceptron_passes_on_what_is_not_a_number(layer_norm):
+    rows = torch.randn(999, 10)
+    rows[5, 3] = torch.nan
+    outputs = perceptron([10, 64, 64, 2], layer_norm)(rows)
+    assert outputs.isnan().any(dim=1).nonzero().tolist() == [[5]]
 
 
 @pytest.mark.parametrize("layer_norm", [False, True])

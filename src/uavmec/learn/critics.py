@@ -4,14 +4,13 @@ Values lead with the twin, of which there may be just one. A distributional crit
 deviation of the team's return.
 """
 
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from uavmec.learn.dense import dense
+from uavmec.learn.dense import through
 from uavmec.learn.settings import Matd3Settings
 from uavmec.scenario.schema import EdgeScenario
 
@@ -66,20 +65,12 @@ class TwinPerceptron(nn.Sequential):
 
     def forward(self, rows: Tensor) -> Tensor:
         """By twin, row and output."""
-        return _through(rows, [(one.weight, one.bias) for one in self._linears], 2)
+        return through(rows, [(one.weight, one.bias) for one in self._linears])
 
     def held(self, rows: Tensor, twins: int) -> Tensor:
         """Of so many twins at most. The weights get no gradient."""
-        layers = [(one.weight.detach(), one.bias.detach()) for one in self._linears]
-        return _through(rows, layers, twins)
-
-
-def _through(rows: Tensor, layers: Sequence[tuple[Tensor, Tensor]], twins: int) -> Tensor:
-    outputs = [rows] * twins
-    for depth, (weights, biases) in enumerate(layers, 1):
-        each = zip(outputs, weights.unbind(), biases.squeeze(1).unbind(), strict=False)
-        outputs = [dense(one, weight.T, bias, depth < len(layers)) for one, weight, bias in each]
-    return torch.stack(outputs)
+        layers = [(one.weight.data[:twins], one.bias.data[:twins]) for one in self._linears]
+        return through(rows, layers)
 
 
 def _spreads(outputs: Tensor) -> Tensor:

@@ -1,56 +1,129 @@
-"""A fully connected layer, which is where training spends its time.
+"""A perceptron's layers, which is where training spends its time.
 
-On AMD processors torch's float32 products run at half the speed of oneDNN's, which torch ships
-but calls only from compiled graphs. Compiling takes longer than most runs, so it is called here.
+On the CPU they are one step of autograd, worked out on numpy's views of the tensors.
 """
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-_LARGE = 300_000  # multiplications. Below this, oneDNN's call costs more than it saves
-_HAS_ONEDNN = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+from uavmec.arrays import Singles
+from uavmec.learn import activations
+from uavmec.learn.products import product
+
+# A weight and a bias, and perhaps a layer norm's gain and shift. One network's weight lies by
+# output and input, as torch's does. Twins' lie by twin, input and output, and have no norm.
+Layer = tuple[Tensor, ...]
+_Arrays = list[list[Singles]]  # of one network, by layer
+_NARROW = 32
 
 
-def dense(rows: Tensor, weight: Tensor, bias: Tensor, relu: bool = False) -> Tensor:
-    """As `nn.functional.linear`, and then a ReLU if asked for."""
-    plain = torch.compiler.is_exporting() or not (_HAS_ONEDNN and rows.is_cpu)
-    if plain or rows.dtype != torch.float32 or rows.numel() * len(weight) < _LARGE:
-        outputs = nn.functional.linear(rows, weight, bias)
-        return outputs.relu() if relu else outputs
-    if not torch.is_grad_enabled():
-        return _product(rows, weight, bias, relu)
-    result: Tensor = _Dense.apply(rows, weight, bias, relu)  # type: ignore[no-untyped-call]
-    return result
+def through(rows: Tensor, layers: Sequence[Layer]) -> Tensor:
+    """A ReLU follows each layer but the last. Twins' outputs are led by the twin."""
+    flat = rows.flatten(0, -2) if rows.dim() > 2 else rows
+    parts = [one for layer in layers for one in layer]
+    plain = torch.compiler.is_exporting() or not rows.is_cpu or rows.dtype != torch.float32
+    if plain or flat.dim() != 2:
+        outputs = _through_torch(flat, layers)
+    elif torch.is_grad_enabled() and any(one.requires_grad for one in (flat, *parts)):
+        outputs = _Layers.apply(flat, layers, *parts)  # type: ignore[no-untyped-call]
+    else:
+        outputs = _forward(flat, layers, None)
+    return outputs if flat is rows else torch.unflatten(outputs, -2, rows.shape[:-1])
 
 
-def _product(
-    rows: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = False
-) -> Tensor:
-    """It copies `rows` that are transposed, but not such a `weight`."""
-    activation = "relu" if relu else "none"
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, activation, [], "")
-    return product
+def _through_torch(rows: Tensor, layers: Sequence[Layer]) -> Tensor:
+    for depth, (weight, bias, *norm) in enumerate(layers, 1):
+        if weight.dim() == 2:
+            rows = nn.functional.linear(rows, weight, bias)
+        else:
+            rows = torch.baddbmm(bias, rows.expand(len(weight), -1, -1), weight)
+        if norm:
+            rows = nn.functional.layer_norm(rows, bias.shape, norm[0], norm[1], activations.EPSILON)
+        if depth < len(layers):
+            rows = rows.relu()
+    return rows
 
 
-class _Dense(torch.autograd.Function):
+def _networks(layers: _Arrays) -> Iterator[_Arrays]:
+    """Views of each twin's parts, as one network has them."""
+    if layers[0][0].ndim == 2:
+        yield layers
+    else:
+        for twin in range(len(layers[0][0])):
+            yield [[weight[twin].T, bias[twin, 0]] for weight, bias in layers]
+
+
+def _forward(rows: Tensor, layers: Sequence[Layer], kept: list[Any] | None) -> Tensor:
+    """`kept` gets, for each network, what its slopes need."""
+    arrays = [[one.numpy(force=True) for one in layer] for layer in layers]
+    firsts, outputs = np.ascontiguousarray(rows.numpy(force=True)), []
+    for network in _networks(arrays):
+        values, seen = firsts, list[Any]()
+        for depth, (weight, bias, *norm) in enumerate(network, 1):
+            inputs, normalised = values, None
+            values = product(inputs, weight.T, bias, relu=depth < len(network) and not norm)
+            if norm:
+                scores = np.empty_like(values[: 1 if kept is None else None])
+                normalised = scores, activations.normalise(values, norm[0], norm[1], scores)
+            if kept is not None:
+                seen.append((inputs, normalised))
+        outputs.append(values)
+        if kept is not None:
+            kept.append((network, seen))
+    return torch.from_numpy(outputs[0] if arrays[0][0].ndim == 2 else np.stack(outputs))
+
+
+def _backward(
+    network: _Arrays, seen: list[Any], slopes: Singles, of_rows: bool, of_weights: bool
+) -> tuple[Singles, list[Singles]]:
+    """The slopes of the rows and of each part, as far as they are asked for."""
+    outputs, of_parts = None, list[Singles]()
+    for depth in reversed(range(len(network))):
+        (weight, _, *norm), (inputs, normalised) = network[depth], seen[depth]
+        if outputs is None:
+            sums = product(np.ones((1, len(slopes)), np.float32), slopes)
+        elif norm:
+            sums = activations.back_through_norm(slopes, outputs, norm[0], *normalised)
+        else:
+            sums = activations.back_through_relu(slopes, outputs)
+        if of_weights:
+            # A narrow result is slow to make, and a wide one slow to turn.
+            narrow = min(weight.shape) < _NARROW
+            turned = len(weight) > len(weight.T) if narrow else not weight.flags.c_contiguous
+            of_weight = product(inputs.T, slopes).T if turned else product(slopes.T, inputs)
+            of_parts[:0] = [of_weight, *sums]
+        if depth or of_rows:
+            slopes, outputs = product(slopes, weight), inputs
+    return slopes, of_parts
+
+
+class _Layers(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor, relu: bool) -> Tensor:
-        outputs = _product(rows, weight, bias, relu)
-        context.save_for_backward(rows, weight, outputs if relu else None)
-        return outputs
+    def forward(context: Any, rows: Tensor, layers: Sequence[Layer], *parts: Tensor) -> Tensor:
+        context.kept = []
+        context.save_for_backward(rows, *parts)
+        return _forward(rows, layers, context.kept)
 
     @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
-        rows, weight, outputs = context.saved_tensors
-        if outputs is not None:
-            slope = torch.ops.aten.threshold_backward(slope, outputs, 0.0)
-        of_rows = _product(slope, weight.T) if context.needs_input_grad[0] else None
-        if not any(context.needs_input_grad[1:]):
-            return of_rows, None, None, None
-        rows, slope = rows.flatten(0, -2), slope.flatten(0, -2)
-        # Whichever copies less. A gradient must in the end lie as its weight does.
-        by_rows = rows.shape[1] < slope.shape[1] or not weight.is_contiguous()
-        of_weight = _product(rows.T, slope.T).T if by_rows else _product(slope.T, rows.T)
-        return of_rows, of_weight, slope.sum(dim=0), None
+    def backward(context: Any, of_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        rows, *parts = context.saved_tensors  # which raises if one has changed since
+        needs_rows, _, *needs_parts = context.needs_input_grad
+        by_network = of_outputs.contiguous().numpy().reshape(len(context.kept), len(rows), -1)
+        found = [
+            _backward(network, seen, slopes, needs_rows, any(needs_parts))
+            for (network, seen), slopes in zip(context.kept, by_network, strict=True)
+        ]
+        of_rows, of_parts = zip(*found, strict=True)
+        if of_outputs.dim() == 2:
+            joined = of_parts[0]
+        else:
+            joined = [
+                np.array([np.atleast_2d(one.T) for one in twins])
+                for twins in zip(*of_parts, strict=True)
+            ]
+        first = torch.from_numpy(sum(of_rows[1:], of_rows[0])) if needs_rows else None
+        return first, None, *(map(torch.from_numpy, joined) if joined else [None] * len(parts))

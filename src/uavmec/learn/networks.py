@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from uavmec.learn.cuda_graphs import Scalar
-from uavmec.learn.dense import dense
+from uavmec.learn.dense import Layer, through
 
 Network = TypeVar("Network", bound=nn.Module)
 _LONGEST_GRADIENT = 10.0
@@ -18,16 +18,13 @@ _ADAM |= {"amsgrad": False, "maximize": False}
 
 class _Perceptron(nn.Sequential):
     def forward(self, rows: Tensor) -> Tensor:
-        """A ReLU that follows a linear layer at once is run as a part of it."""
-        layers = list(self)
-        while layers:
-            layer = layers.pop(0)
-            if isinstance(layer, nn.Linear):
-                relu = bool(layers) and isinstance(layers[0], nn.ReLU) and bool(layers.pop(0))
-                rows = dense(rows, layer.weight, layer.bias, relu)
-            else:
-                rows = layer(rows)
-        return rows
+        layers: list[Layer] = []
+        for part in self:
+            if isinstance(part, nn.Linear):
+                layers.append((part.weight, part.bias))
+            elif isinstance(part, nn.LayerNorm):
+                layers[-1] += (part.weight, part.bias)
+        return through(rows, layers)
 
 
 def perceptron(sizes: list[int], layer_norm: bool = False) -> nn.Sequential:
@@ -50,11 +47,10 @@ class Trained(Generic[Network]):
         self._weights: list[Tensor] = list(self.online.parameters())
         self._target_weights: list[Tensor] = list(self.target.parameters())
         # Adam's, by name and weight. torch's own optimiser takes twice as long round its kernel.
-        self._moments = {
-            name: [
-                weight.new_zeros(() if name == "step" else weight.shape) for weight in self._weights
-            ]
-            for name in ("step", "exp_avg", "exp_avg_sq")
+        self._steps = torch.zeros(len(self._weights), device=device)
+        self._moments = {"step": [*self._steps]} | {
+            name: [torch.zeros_like(weight) for weight in self._weights]
+            for name in ("exp_avg", "exp_avg_sq")
         }
 
     def descend(self, loss: Tensor, rate_fraction: Scalar) -> Tensor:
@@ -63,7 +59,7 @@ class Trained(Generic[Network]):
         norm: Tensor = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
         steps, means, squares = self._moments.values()
         with torch.no_grad():
-            torch._foreach_add_(steps, 1)
+            self._steps.add_(1)
             torch._fused_adam_(
                 *(self._weights, gradients, means, squares, [], steps),
                 lr=self._rate * rate_fraction,

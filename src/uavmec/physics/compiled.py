@@ -23,7 +23,7 @@ def interpret() -> None:
 
 def compiled(function: Function) -> Function:
     """Compile without fast-math, so that nodes and simulator get the same bits."""
-    return _jit(function, counts_references=True)
+    return _jit(function, _nrt=True)  # or it would take over its caller's choice
 
 
 def compiled_in_place(function: Function) -> Function:
@@ -31,18 +31,23 @@ def compiled_in_place(function: Function) -> Function:
 
     Neither it nor its callees count their references, which would take a tenth of a slot's time.
     """
-    return _jit(function, counts_references=False)
+    return _jit(function, _nrt=False)
 
 
-def _jit(function: Function, counts_references: bool) -> Function:
-    return function if _is_interpreted else cast(Function, Deferred(function, counts_references))
+def compiled_for_learning(function: Function) -> Function:
+    """Its sums may run in any order, as torch's do, which lets them use vector instructions."""
+    return _jit(function, fastmath={"reassoc", "contract"})
+
+
+def _jit(function: Function, **options: Any) -> Function:
+    return function if _is_interpreted else cast(Function, Deferred(function, options))
 
 
 class Deferred:
     """Many processes import compiled functions and call none, so numba waits for the first use."""
 
-    def __init__(self, function: Callable[..., Any], counts_references: bool) -> None:
-        self._function, self._counts_references = function, counts_references
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self._function, self._options = function, options
         # Now, since the files may have been upgraded by the first use.
         self._digest = _sources_digest(Path(inspect.getfile(function)).parent)
         update_wrapper(self, function)
@@ -54,7 +59,7 @@ class Deferred:
     def dispatcher(self) -> Any:
         from uavmec.physics.jit import jit
 
-        return jit(self._function, self._counts_references, self._digest)
+        return jit(self._function, self._options, self._digest)
 
     @property
     def _numba_type_(self) -> Any:

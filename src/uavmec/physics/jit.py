@@ -13,14 +13,14 @@ from numba.core.runtime import rtsys
 
 # Threads must not see each other's cache folder.
 @global_compiler_lock  # type: ignore[untyped-decorator]
-def jit(function: Callable[..., Any], counts_references: bool, sources_digest: str) -> Any:
+def jit(function: Callable[..., Any], options: dict[str, Any], sources_digest: str) -> Any:
     config = cast(Any, numba.config)
     users_cache_dir = config.CACHE_DIR
     config.CACHE_DIR = str(
         Path(users_cache_dir or platformdirs.user_cache_dir("uavmec"), sources_digest)
     )
     try:
-        made: Any = numba.njit(error_model="numpy", forceinline=True, _nrt=counts_references)
+        made: Any = numba.njit(error_model="numpy", forceinline=True, **options)
         dispatcher = made(function)
         dispatcher._cache = cast(Any, _Cache)(function)
         return dispatcher
