@@ -45,6 +45,7 @@ class EmulatorNode(SwarmNode):
         self._delivery_is_due = False
         self._tick = -1
         self._awaited = set(self.run.roster.workers)
+        self._closing = set[str]()  # those that have yet to close the slot
         self._deadline_s = time.monotonic() + patience_s
         self.create_timer(_WATCH_S, self._watch)
 
@@ -114,6 +115,10 @@ class EmulatorNode(SwarmNode):
         self._courier.deliver([*self._courier.mail])
 
     def _on_ready(self, node: str, tick: int) -> None:
+        if node in self._closing and tick % PHASES == Phase.CLOSE:
+            self._closing.remove(node)
+            if not self._closing:  # a core is free for it while the next bids are made
+                self._courier.deliver([GROUND])
         if tick >= 0 and not self.lock_step:  # a vehicle's own clock
             if self._tick >= 0 and node in self.run.roster.uavs:
                 self._follow_vehicles(node, tick)
@@ -161,8 +166,8 @@ class EmulatorNode(SwarmNode):
         turn = [one for one in run.roster.workers if has_turn(run.scenario.kind, kinds[one], tick)]
         self._awaited, self._deadline_s = set(turn), time.monotonic() + _BARRIER_TIMEOUT_S
         self._courier.deliver(turn, tick)
-        if tick % PHASES == Phase.ADMIT:  # when fewest others need a core
-            self._courier.deliver([GROUND])
+        if tick % PHASES == Phase.CLOSE:
+            self._closing = set(turn)
         # The next slot is prepared while this one closes, unless faults must fall in their own.
         closes = tick % PHASES == Phase.CLOSE and tick + 1 != run.slots * PHASES
         if not turn or (closes and not run.scenario.has_faults):
