@@ -5,15 +5,18 @@ import pytest
 import torch
 from torch import nn
 
+from uavmec.learn import dense
 from uavmec.learn.critics import TwinPerceptron
 from uavmec.learn.networks import Trained, perceptron
 from uavmec.learn.settings import Matd3Settings
 
 
-@pytest.fixture(autouse=True, params=[1, 2])
-def threads(request):
+@pytest.fixture(autouse=True, params=["onnxruntime", "oneDNN", "torch"])
+def products(request, monkeypatch):
+    """Each way of working a network out, whichever this processor would be given."""
+    monkeypatch.setattr(dense, "is_worth_it", lambda _: request.param != "torch")
     usual = torch.get_num_threads()
-    torch.set_num_threads(request.param)
+    torch.set_num_threads(2 if request.param == "oneDNN" else 1)
     yield
     torch.set_num_threads(usual)
 

@@ -1,9 +1,10 @@
 """A perceptron's layers, which is where training spends its time.
 
-On the CPU they are one step of autograd, worked out on numpy's views of the tensors.
+On the CPU a large pass is one step of autograd, worked out on numpy's views of the tensors.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 
 from uavmec.arrays import Singles
 from uavmec.learn import activations
-from uavmec.learn.products import product
+from uavmec.learn.products import is_worth_it, product
 
 # A weight and a bias, and perhaps a layer norm's gain and shift. One network's weight lies by
 # output and input, as torch's does. Twins' lie by twin, input and output, and have no norm.
@@ -24,15 +25,20 @@ _NARROW = 32
 def through(rows: Tensor, layers: Sequence[Layer]) -> Tensor:
     """A ReLU follows each layer but the last. Twins' outputs are led by the twin."""
     flat = rows.flatten(0, -2) if rows.dim() > 2 else rows
-    parts = [one for layer in layers for one in layer]
-    plain = torch.compiler.is_exporting() or not rows.is_cpu or rows.dtype != torch.float32
-    if plain or flat.dim() != 2:
+    if _is_for_torch(flat, layers):
         outputs = _through_torch(flat, layers)
-    elif torch.is_grad_enabled() and any(one.requires_grad for one in (flat, *parts)):
-        outputs = _Layers.apply(flat, layers, *parts)  # type: ignore[no-untyped-call]
+    elif torch.is_grad_enabled():
+        outputs = _Layers.apply(flat, layers, *chain(*layers))  # type: ignore[no-untyped-call]
     else:
         outputs = _forward(flat, layers, None)
     return outputs if flat is rows else torch.unflatten(outputs, -2, rows.shape[:-1])
+
+
+def _is_for_torch(rows: Tensor, layers: Sequence[Layer]) -> bool:
+    if torch.compiler.is_exporting() or not rows.is_cpu or rows.dtype != torch.float32:
+        return True
+    weights = sum(layer[0].shape[-2:].numel() for layer in layers)
+    return rows.dim() != 2 or not is_worth_it(rows.shape[0] * weights)
 
 
 def _through_torch(rows: Tensor, layers: Sequence[Layer]) -> Tensor:
@@ -44,7 +50,7 @@ def _through_torch(rows: Tensor, layers: Sequence[Layer]) -> Tensor:
         if norm:
             rows = nn.functional.layer_norm(rows, bias.shape, norm[0], norm[1], activations.EPSILON)
         if depth < len(layers):
-            rows = rows.relu()
+            rows = rows.relu_()
     return rows
 
 

@@ -1,15 +1,27 @@
-"""Matrix products. On AMD processors torch's and numpy's own run at half the speed of these."""
+"""Matrix products that use AVX-512 on AMD processors, where torch's run at half the speed."""
 
 from functools import cache
 from typing import Any
 
 import onnx
 import torch
+from llvmlite.binding import get_host_cpu_features
 
 from uavmec.arrays import Singles
 from uavmec.policy.inference import open_session
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+_TORCH_IS_SLOW = all(map(get_host_cpu_features().get, ("sse4a", "avx512f")))  # only AMD has SSE4a
+
+
+def is_worth_it(multiplications: int) -> bool:
+    """For a pass through a network. The calls cost more than torch's, which small ones feel.
+
+    Where its products are as fast, the gain is from fewer passes over rows that overflow the cache.
+    """
+    if _TORCH_IS_SLOW:
+        return multiplications > 2_000_000
+    return multiplications > 25_000_000 and torch.get_num_threads() == 1
 
 
 def product(
