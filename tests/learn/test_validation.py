@@ -1,6 +1,10 @@
+import pytest
 import torch
+from trainings import run
 
 from uavmec import load_scenario
+from uavmec.learn.algorithms import load_settings
+from uavmec.learn.job import Budget, Job
 from uavmec.learn.validation import Validation
 from uavmec.policy.baselines import baseline
 
@@ -21,3 +25,12 @@ def test_a_policy_is_judged_anew_only_when_a_weight_has_changed():
     weights[1]["last"] += 1e-9
     assert cost("random") > validation.baseline_cost
     assert asked == ["max-weight", "random"]
+
+
+@pytest.mark.parametrize(("episodes", "steps"), [(2, [0, 25, 50, 75, 100]), (64, [0, 50, 100])])
+def test_larger_validations_lie_further_apart_in_a_short_run(tmp_path, episodes, steps):
+    pairs = [f"validation_episodes={episodes}", "matd3.worlds=4", "matd3.batch=8"]
+    job = Job(
+        load_scenario("access"), load_settings("access", None, pairs)[1], 1, Budget(steps=100)
+    )
+    assert [one["step"] for one in run(job, tmp_path).curve] == steps

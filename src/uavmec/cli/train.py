@@ -1,6 +1,8 @@
 """Train a policy, and write the best one as a bundle."""
 
 import argparse
+import atexit
+import gc
 import json
 import shlex
 import sys
@@ -44,6 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     from uavmec.learn.job import Budget, Job
     from uavmec.learn.training import train
 
+    atexit.register(gc.freeze)  # or Python's exit would search torch's objects for over a second
     minutes = arguments.minutes or _DEFAULT_MINUTES[scenario.kind]
     budget = Budget(steps=arguments.steps) if arguments.steps else Budget(seconds=60.0 * minutes)
     command = [

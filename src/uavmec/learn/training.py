@@ -31,7 +31,8 @@ from uavmec.scenario.settings import flatten
 from uavmec.worlds.evaluation import make_world
 
 _VALIDATION_SHARE = 0.2  # of a time budget, at most
-_STEPS_PER_VALIDATION = 25  # at least
+# In a budget of steps, a large validation waits longer for its turn, or it would outweigh them.
+_STEPS_BETWEEN_VALIDATIONS, _VALIDATED_SLOTS_PER_STEP = (25, 100), 256
 _UNTIMED_STEPS = 20  # they load the compiled code and fill the replay
 _WIDE_LAYER = 256  # up to this, a second thread costs more than it gives
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of malloc.h
@@ -172,7 +173,10 @@ class Training:
 
     def _loop(self, should_stop: Callable[[], bool]) -> None:
         settings, budget, record = self._job.settings, self._job.budget, self.record
-        validations = min(settings.validations, budget.steps / _STEPS_PER_VALIDATION)
+        slots = settings.validation_episodes * self._job.scenario.episode_slots
+        least, most = _STEPS_BETWEEN_VALIDATIONS
+        between = min(max(slots / _VALIDATED_SLOTS_PER_STEP, least), most)
+        validations = min(settings.validations, budget.steps / between)
         saved_s, bundled_step = time.monotonic(), 0
         started_s = saved_s - record["seconds"]
         progress = budget.progress(record["seconds"], record["steps"])
