@@ -70,6 +70,7 @@ def test_each_learner_learns_to_beat_a_rule(tmp_path, kind, algorithm, steps, pa
     assert cost(training.best_policy(scenario)) < at_most * cost(rule)
 
 
+@pytest.mark.slow
 def test_td3_learns_and_its_central_bundle_runs_only_where_it_fits(tmp_path):
     trained(tmp_path, "access", 1500, algorithm="td3")
     assert ratio(tmp_path, "access", "random") < 0.9
@@ -80,6 +81,7 @@ def test_td3_learns_and_its_central_bundle_runs_only_where_it_fits(tmp_path):
         simulate(load_scenario("access", ["terminals.count=20"]), str(tmp_path))
 
 
+@pytest.mark.slow
 def test_mfac_learns_to_fly_to_the_stations(tmp_path):
     trained(tmp_path, "fleet", 800)
     assert ratio(tmp_path, "fleet", "fupc") < 0.75

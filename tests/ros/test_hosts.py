@@ -28,6 +28,7 @@ def network():
     network.close()
 
 
+@pytest.mark.slow
 def test_three_hosts_serve_jobs_through_a_partition(network, write, tmp_path):
     site, epoch_s = write("site.yaml", SITE), float(round(time.time()) - 1000)
     for home in ("keys", "other-keys"):

@@ -18,6 +18,7 @@ RUBBISH = [
 ]
 
 
+@pytest.mark.slow
 def test_tools_that_come_and_go_see_the_topics_and_change_no_result():
     import rclpy
     from uavmec_msgs import msg

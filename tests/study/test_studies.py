@@ -167,6 +167,7 @@ def test_a_sweep_moves_keys_together(tmp_path, capsys):
     assert (tmp_path / "figures" / "sweep.pdf").exists()
 
 
+@pytest.mark.slow
 def test_a_learners_setting_is_swept_with_a_run_for_each_value(tmp_path, capsys):
     words = [
         "sweep",
