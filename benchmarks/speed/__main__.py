@@ -6,6 +6,8 @@ import platform
 import re
 from pathlib import Path
 
+import torch
+
 from benchmarks.speed import allocation, commands, decisions, learning, programs, simulation, swarms
 from benchmarks.speed.rows import Row
 from benchmarks.speed.timing import on_cores
@@ -46,6 +48,7 @@ def main() -> None:
     if not only:
         processor = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
         machine = f"{processor[1] if processor else platform.machine()}"
+        machine += f" ({torch.backends.cpu.get_cpu_capability()})"
         lines = [MARK, "", f"On {machine}, with Python {platform.python_version()}:", ""]
         text = "\n".join([*lines, *map(Row.line, rows)])
         PAGE.write_text(f"{PAGE.read_text().partition(MARK)[0]}{text}\n")
