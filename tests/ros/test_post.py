@@ -4,6 +4,7 @@ import json
 from collections import Counter
 
 import msgspec
+import pytest
 from support import assert_same_figures, run_json
 from swarms import running, wait_until
 
