@@ -10,7 +10,7 @@ import torch
 from benchmarks.speed import programs
 from benchmarks.speed.learning import learner
 from benchmarks.speed.rows import Row, costs, faster
-from benchmarks.speed.timing import per_second
+from benchmarks.speed.timing import in_window
 from uavmec import load_scenario
 from uavmec.learn.trainee import sample_fields
 from uavmec.policy.bundle import Role
@@ -40,9 +40,10 @@ def _compared(who: str, kind: str, role: Role, algorithm: str | None) -> Iterato
 
     def eager_rate() -> float:
         with torch.inference_mode():
-            return per_second(lambda: network(torch.from_numpy(next(rows))).numpy(), 0.3)
+            return in_window(lambda: network(torch.from_numpy(next(rows))).numpy(), 0.1)
 
-    rates = programs.in_turn({"ours": lambda: per_second(decide, 0.3), "eager": eager_rate})
+    measures = {"ours": lambda: in_window(decide, 0.1), "eager": eager_rate}
+    rates = programs.in_turn(measures, programs.SHORT_ROUNDS)
     what = f"Decisions of {who}"
     yield faster(what, "a second", rates["ours"], "eager torch", rates["eager"], (3, 5))
     marks_s = [(decide(), time.perf_counter())[1] for _ in range(20_000)]

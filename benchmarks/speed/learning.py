@@ -1,8 +1,10 @@
 """The learners' updates, and the time from nothing to a good policy."""
 
+import json
 import math
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,7 +12,7 @@ from typing import Any
 from benchmarks.speed import programs
 from benchmarks.speed.peers import shapes
 from benchmarks.speed.rows import Row, costs, faster, number
-from benchmarks.speed.timing import per_second
+from benchmarks.speed.timing import in_window
 from uavmec import load_scenario
 from uavmec.learn.algorithms import load_settings
 from uavmec.learn.job import Budget, Job
@@ -39,13 +41,15 @@ def updates() -> Iterator[Row]:
         "`matd3-all`, ranked critic": learner("access", "matd3-all", *_SIZES),
     }
     joint = [name for name in ours if "joint" in name]
-    measures: dict[str, Callable[[], float]] = {
-        "XuanCe": lambda: programs.peer("xuance_updates", "xuance")["per_s"],
-        "AgileRL": lambda: programs.peer("agilerl_updates", "agilerl")["per_s"],
-        **{name: partial(_update_rate, one) for name, one in ours.items()},
-        **{f"eager {name}": partial(_eager_rate, ours[name]) for name in joint},
-    }
-    rates = programs.in_turn(measures)
+    peers = {name: (f"{name.lower()}_updates", name.lower()) for name in ("XuanCe", "AgileRL")}
+    peers |= {f"eager {name}": ("eager_updates", "", _sizes(ours[name])) for name in joint}
+    with ExitStack() as running:
+        measures = {
+            name: running.enter_context(programs.resident_peer(*peer))
+            for name, peer in peers.items()
+        }
+        measures |= {name: partial(_update_rate, one) for name, one in ours.items()}
+        rates = programs.in_turn(measures, programs.SHORT_ROUNDS)
     slower, best = sorted(("XuanCe", "AgileRL"), key=rates.__getitem__)
     libraries = f"{slower}: {number(rates[slower])}; {best}"
     for name in ours:
@@ -69,16 +73,16 @@ def training() -> Iterator[Row]:
 
 def _update_rate(one: Any) -> float:
     one.updates = one.settings.critic_head_start
-    return per_second(partial(one.update_once, 0.5))
+    return in_window(partial(one.update_once, 0.5))
 
 
-def _eager_rate(one: Any) -> float:
+def _sizes(one: Any) -> str:
     sizes = {
         "actor_inputs": one.actor.online[0].in_features,
         "critic_inputs": one.critic.online.body[0].weight.shape[1],
         "layer_norm": one.settings.layer_norm,
     }
-    return programs.peer("eager_updates", given=sizes)["per_s"]
+    return json.dumps(sizes)
 
 
 def _cpu_s_to_reach(kind: str, enough: float, seed: int) -> float:

@@ -7,13 +7,17 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from benchmarks.speed.timing import ANSWER
 
 ROOT = Path(__file__).parents[2]
 UAVMEC = str(Path(sys.executable).with_name("uavmec"))
 _ROUNDS = 3
+SHORT_ROUNDS = 41  # of one window each
 
 
 class Ran(NamedTuple):
@@ -42,16 +46,34 @@ def figures(words: str) -> dict[str, Any]:
 
 
 def peer(module: str, environment: str = "", given: object = None, **more: Any) -> dict[str, Any]:
-    """`environment` is one of those that `make bench` sets up, or else this one."""
-    python = Path(sys.prefix, "peers", environment, "bin/python") if environment else sys.executable
-    command = [str(python), "-m", f"benchmarks.speed.peers.{module}"]
-    output = run(command, input=json.dumps(given), cwd=ROOT, **more).output
+    output = run(_peer(module, environment), input=json.dumps(given), cwd=ROOT, **more).output
     return json.loads(output.splitlines()[-1])
 
 
-def in_turn(measures: Mapping[str, Callable[[], float]]) -> dict[str, float]:
+@contextmanager
+def resident_peer(module: str, environment: str, *words: str) -> Iterator[Callable[[], float]]:
+    """It sleeps until it is asked for one window's rate."""
+    command, pipe = [*_peer(module, environment), *words], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=ROOT) as process:
+
+        def rate() -> float:
+            print(file=process.stdin, flush=True)
+            answer = next((line for line in process.stdout if line.startswith(ANSWER)), None)
+            return float((answer or sys.exit(f"{shlex.join(command)} failed")).removeprefix(ANSWER))
+
+        rate()
+        yield rate
+
+
+def _peer(module: str, environment: str) -> list[str]:
+    """`environment` is one of those that `make bench` sets up, or else this one."""
+    python = Path(sys.prefix, "peers", environment, "bin/python") if environment else sys.executable
+    return [str(python), "-m", f"benchmarks.speed.peers.{module}"]
+
+
+def in_turn(measures: Mapping[str, Callable[[], float]], count: int = _ROUNDS) -> dict[str, float]:
     """The median of each, taken in turns so that a slow spell of the machine falls on all."""
-    rounds = [[measure() for measure in measures.values()] for _ in range(_ROUNDS)]
+    rounds = [[measure() for measure in measures.values()] for _ in range(count)]
     return dict(zip(measures, map(statistics.median, zip(*rounds, strict=True)), strict=True))
 
 

@@ -1,6 +1,5 @@
 """AgileRL's MATD3, with the sizes of `shapes`."""
 
-import json
 
 import torch
 from agilerl.algorithms import MATD3
@@ -9,7 +8,7 @@ from gymnasium.spaces import Box
 from tensordict import TensorDict
 
 from benchmarks.speed.peers import shapes
-from benchmarks.speed.timing import per_second
+from benchmarks.speed.timing import time_when_asked
 
 torch.set_num_threads(1)
 torch.manual_seed(1)
@@ -40,4 +39,4 @@ rows = {
     "done": for_each(1, scale=0.0),
 }
 replay.add(TensorDict(rows, batch_size=[shapes.REPLAY_ROWS]))
-print(json.dumps({"per_s": per_second(lambda: agent.learn(replay.sample(shapes.BATCH)))}))
+time_when_asked(lambda: agent.learn(replay.sample(shapes.BATCH)))

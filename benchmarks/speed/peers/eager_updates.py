@@ -1,6 +1,6 @@
 """MATD3 as one would first write it in torch: one shared actor, and twin critics of the team.
 
-Its networks have the very sizes and layers of ours, which come on stdin.
+Its networks have the very sizes and layers of ours, which are its argument.
 """
 
 import copy
@@ -12,11 +12,11 @@ import torch
 from torch import nn
 
 from benchmarks.speed.peers import shapes
-from benchmarks.speed.timing import per_second
+from benchmarks.speed.timing import time_when_asked
 
 torch.set_num_threads(1)
 torch.manual_seed(1)
-ours = json.load(sys.stdin)
+ours = json.loads(sys.argv[1])
 seen, known = ours["actor_inputs"], ours["critic_inputs"] // shapes.AGENTS - shapes.ACTIONS
 
 
@@ -73,4 +73,4 @@ def update():
     blend(critic_targets, critics)
 
 
-print(json.dumps({"per_s": per_second(update)}))
+time_when_asked(update)

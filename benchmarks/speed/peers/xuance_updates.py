@@ -1,6 +1,5 @@
 """XuanCe's MATD3, with the settings that it ships for MPE and the sizes of `shapes`."""
 
-import json
 import tempfile
 
 import numpy as np
@@ -10,7 +9,7 @@ from xuance import get_arguments
 from xuance.torch.agents import MATD3_Agents
 
 from benchmarks.speed.peers import shapes
-from benchmarks.speed.timing import per_second
+from benchmarks.speed.timing import time_when_asked
 
 torch.set_num_threads(1)
 random = np.random.default_rng(1)
@@ -50,4 +49,4 @@ with tempfile.TemporaryDirectory() as logs:
             terminals=dict.fromkeys(shapes.NAMES, np.zeros(1, bool)),
             agent_mask=dict.fromkeys(shapes.NAMES, np.ones(1, bool)),
         )
-    print(json.dumps({"per_s": per_second(lambda: agent.learner.update(agent.memory.sample()))}))
+    time_when_asked(lambda: agent.learner.update(agent.memory.sample()))
