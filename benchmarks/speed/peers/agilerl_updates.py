@@ -1,6 +1,5 @@
 """AgileRL's MATD3, with the sizes of `shapes`."""
 
-
 import torch
 from agilerl.algorithms import MATD3
 from agilerl.components.replay_buffer import ReplayBuffer
